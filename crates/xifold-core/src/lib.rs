@@ -1,0 +1,12 @@
+//! The contracts that all xifold crates share.
+//!
+//! - [`Control`] goes into every long call. It carries progress, cancellation and a memory budget.
+//! - [`KernelRows`] is all that a learner sees of a kernel.
+
+mod control;
+mod memory;
+mod rows;
+
+pub use control::{Control, Observer, Progress, Stage, Stop};
+pub use memory::Bytes;
+pub use rows::KernelRows;
