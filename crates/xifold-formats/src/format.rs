@@ -1,0 +1,118 @@
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+/// Defines an enum whose variants users type by name.
+macro_rules! choices {
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$about])* #[serde(rename = $text)] $variant,)*
+        }
+
+        impl $name {
+            /// Every choice.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word that users type.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = crate::UnknownName;
+
+            fn from_str(given: &str) -> Result<Self, Self::Err> {
+                let found = Self::ALL.iter().find(|it| it.name().eq_ignore_ascii_case(given));
+                found.copied().ok_or_else(|| crate::UnknownName {
+                    given: given.to_owned(),
+                    choices: [$($text),*].join(", "),
+                })
+            }
+        }
+    };
+}
+pub(crate) use choices;
+
+choices! {
+    /// A way to store a dataset.
+    ///
+    /// ```
+    /// use xifold_formats::Format;
+    ///
+    /// assert_eq!("piano-roll".parse(), Ok(Format::PianoRoll));
+    /// assert_eq!(Format::from_path("reads.fq.gz"), Some(Format::Fasta));
+    /// ```
+    Format {
+        /// Penn Treebank brackets, perhaps after `CLASS<TAB>`.
+        Brackets = "brackets",
+        /// The lines of SVM-light-TK, KeLP and LIBSVM.
+        SvmlightTk = "svmlight-tk",
+        /// `CLASS:LABEL(child …)`.
+        Inex = "inex",
+        /// Phylogenetic trees.
+        Newick = "newick",
+        /// Dependency parses.
+        Conllu = "conllu",
+        /// The tree of a document's elements.
+        Xml = "xml",
+        /// FASTA and FASTQ.
+        Fasta = "fasta",
+        /// UCR/UEA time series.
+        Ts = "ts",
+        /// JSON lists of the MIDI notes that sound at each step.
+        PianoRoll = "piano-roll",
+        /// A NumPy array of items × steps × channels, or items × features.
+        Npy = "npy",
+        /// CSV or TSV.
+        Table = "table",
+        /// A JSON object per item, which holds any dataset.
+        Jsonl = "jsonl",
+    }
+}
+
+impl Format {
+    /// The format that a file's extension stands for, whether or not `.gz` follows it.
+    pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
+        Some(match extension(path.as_ref())?.as_str() {
+            "mrg" | "ptb" | "trees" | "brackets" => Self::Brackets,
+            "klp" | "svm" | "libsvm" | "svmlight" => Self::SvmlightTk,
+            "inex" => Self::Inex,
+            "nwk" | "newick" => Self::Newick,
+            "conllu" => Self::Conllu,
+            "xml" => Self::Xml,
+            "fasta" | "fa" | "fna" | "faa" | "fas" | "fastq" | "fq" => Self::Fasta,
+            "ts" => Self::Ts,
+            "json" => Self::PianoRoll,
+            "npy" => Self::Npy,
+            "csv" | "tsv" => Self::Table,
+            "jsonl" | "ndjson" => Self::Jsonl,
+            _ => return None,
+        })
+    }
+}
+
+/// The MIDI notes of a piano, which are the first features of a piano roll.
+pub(crate) const PIANO_KEYS: RangeInclusive<u8> = 21..=108;
+
+pub(crate) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+
+pub(crate) fn is_gzip_name(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"))
+}
+
+/// The extension in lower case, looking past `.gz`.
+pub(crate) fn extension(path: &Path) -> Option<String> {
+    let path = if is_gzip_name(path) { Path::new(path.file_stem()?) } else { path };
+    Some(path.extension()?.to_str()?.to_ascii_lowercase())
+}

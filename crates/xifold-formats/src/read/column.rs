@@ -1,0 +1,39 @@
+//! Pieces of text, each of which holds one item.
+
+use xifold_structures::{Sequences, Structures};
+
+use super::collect::Trees;
+use super::fault::{Fault, Parsed};
+use super::text::non_blank;
+use super::{brackets, newick};
+use crate::{ItemOptions, ReadAs};
+
+/// Reads each of `texts` as `--as` says. Also returns the classes that roots gave, if any did.
+/// `place` puts a fault of the item with that number where it belongs.
+pub(super) fn read<'a>(
+    texts: impl Iterator<Item = &'a str>,
+    options: &ItemOptions,
+    place: impl Fn(usize, Fault) -> Fault,
+) -> Parsed<(Structures, Vec<Option<String>>)> {
+    let (mut trees, mut classes) = (Trees::default(), Vec::new());
+    let from_root = options.class_from_root == Some(true);
+    let structures = match options.read_as.unwrap_or(ReadAs::Text) {
+        ReadAs::Text => Sequences::from_strings(texts)?.into(),
+        ReadAs::Words => Sequences::from_tokens(texts.map(str::split_whitespace))?.into(),
+        ReadAs::Brackets => {
+            for (item, text) in texts.enumerate() {
+                let root = brackets::whole(text, from_root, &mut trees);
+                let root = root.map_err(|fault| place(item, fault))?;
+                classes.extend(from_root.then(|| non_blank(root)));
+            }
+            trees.finish()?.into()
+        }
+        ReadAs::Newick => {
+            for (item, text) in texts.enumerate() {
+                newick::whole(text, &mut trees).map_err(|fault| place(item, fault))?;
+            }
+            trees.finish()?.into()
+        }
+    };
+    Ok((structures, classes))
+}

@@ -1,0 +1,68 @@
+//! Which format a text is in.
+
+use super::text::{all_lines, first_word};
+use super::{brackets, inex, jsonl, svmlight, ts};
+use crate::{Format, ItemOptions};
+
+/// The format, from the extension of `name` and the first record.
+pub(super) fn format(name: &str, text: &str, options: &ItemOptions) -> Option<Format> {
+    let named = Format::from_path(name);
+    let found = || from_first_record(text);
+    match named {
+        Some(Format::Table) | None if options.column.is_some() => Some(Format::Table),
+        // These extensions are in use for more than one format.
+        Some(Format::Table) => found().filter(|&it| it == Format::Brackets).or(named),
+        Some(Format::Brackets) => found().filter(|&it| it != Format::Table).or(named),
+        Some(Format::PianoRoll) => found().filter(|&it| it == Format::Jsonl).or(named),
+        Some(_) => named,
+        None => found(),
+    }
+}
+
+fn from_first_record(text: &str) -> Option<Format> {
+    let is_note = |line: &str| {
+        !line.contains("\t(") && (brackets::is_comment(line) || line.starts_with(['%', ';']))
+    };
+    let line = all_lines(text).map(str::trim_ascii).find(|it| !it.is_empty() && !is_note(it))?;
+    let rest = text[line.as_ptr().addr() - text.as_ptr().addr()..].trim_ascii_end();
+    let second = rest.get(1..).unwrap_or_default().trim_ascii_start();
+    let after_tab = line.split_once('\t').map(|it| it.1.trim_ascii_start());
+    Some(match line.as_bytes()[0] {
+        b'(' if rest.ends_with(';') || line.ends_with(';') => Format::Newick,
+        b'(' => Format::Brackets,
+        _ if after_tab.is_some_and(|it| it.starts_with('(')) && rest.ends_with(')') => {
+            Format::Brackets
+        }
+        b'>' => Format::Fasta,
+        b'@' if ts::TAGS.iter().any(|tag| tag.eq_ignore_ascii_case(first_word(second).0)) => {
+            Format::Ts
+        }
+        b'@' => Format::Fasta,
+        b'<' => Format::Xml,
+        b'{' if second.split('"').nth(1).is_some_and(|key| jsonl::KEYS.contains(&key)) => {
+            Format::Jsonl
+        }
+        b'{' => Format::PianoRoll,
+        b'[' if rest.ends_with(';') => Format::Newick,
+        b'[' => Format::PianoRoll,
+        _ if svmlight::is_record(line) => Format::SvmlightTk,
+        _ if is_conllu(line) => Format::Conllu,
+        _ if inex::split_class(line)
+            .is_some_and(|(class, _)| !class.contains([',', '\t', ' '])) =>
+        {
+            Format::Inex
+        }
+        _ if after_tab.is_some_and(|it| it.starts_with('(')) => Format::Brackets,
+        _ if line.contains([',', ';', '\t']) => Format::Table,
+        _ => return None,
+    })
+}
+
+/// Ten cells, of which the first numbers the first word and the fourth is a tag.
+fn is_conllu(line: &str) -> bool {
+    let cells: Vec<_> = line.split('\t').take(11).collect();
+    cells.len() == 10
+        && (cells[0] == "1" || cells[0].starts_with("1-") || cells[0] == "0.1")
+        && cells[3].parse::<f64>().is_err()
+        && (cells[6] == "_" || cells[6].parse::<u32>().is_ok())
+}

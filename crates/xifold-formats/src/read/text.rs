@@ -1,0 +1,119 @@
+//! From bytes to text, and the small steps that all text formats take.
+
+use std::io::{Cursor, Read};
+
+use encoding_rs::{Encoding, UTF_8};
+use flate2::read::MultiGzDecoder;
+use xifold_core::{Bytes, Control};
+
+use super::fault::{Fault, Parsed, quote};
+
+/// A stream of bytes, no longer compressed, whose start is known.
+pub(super) struct Input<'a> {
+    pub(super) head: Vec<u8>,
+    rest: Box<dyn Read + 'a>,
+    /// The size on disk, or 0. Only a hint.
+    size: u64,
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn new(reader: impl Read + 'a, size: u64) -> Parsed<Self> {
+        let input = Self::peek(Box::new(reader), size)?;
+        if input.head.starts_with(&[0x1f, 0x8b]) {
+            return Self::peek(Box::new(MultiGzDecoder::new(input.into_reader())), size);
+        }
+        Ok(input)
+    }
+
+    fn peek(mut rest: Box<dyn Read + 'a>, size: u64) -> Parsed<Self> {
+        let mut head = Vec::new();
+        rest.by_ref().take(8).read_to_end(&mut head)?;
+        Ok(Self { head, rest, size })
+    }
+
+    pub(super) fn into_reader(self) -> impl Read + 'a {
+        Cursor::new(self.head).chain(self.rest)
+    }
+
+    /// All bytes. Stops as soon as they and the least that parsing adds would not fit.
+    pub(super) fn into_bytes(self, name: &str, control: &Control) -> Parsed<Vec<u8>> {
+        let Self { head: mut bytes, mut rest, size } = self;
+        let work = format!("reading {name}");
+        let fits = |size: f64| control.reserve(&work, Bytes::of::<u8>(3.0 * size));
+        fits(size as f64)?;
+        bytes.reserve(size as usize);
+        while rest.by_ref().take(1 << 20).read_to_end(&mut bytes)? > 0 {
+            control.check()?;
+            fits(bytes.len() as f64)?;
+        }
+        Ok(bytes)
+    }
+
+    /// The text: UTF-8, or what a byte-order mark says.
+    pub(super) fn into_text(self, name: &str, control: &Control) -> Parsed<String> {
+        let mut bytes = self.into_bytes(name, control)?;
+        let mut text = match Encoding::for_bom(&bytes) {
+            Some((encoding, mark)) if encoding != UTF_8 => encoding
+                .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
+                .ok_or_else(|| Fault::new("the UTF-16 text is damaged or cut short"))?
+                .into_owned(),
+            mark => {
+                bytes.drain(..mark.map_or(0, |(_, length)| length));
+                String::from_utf8(bytes).map_err(|error| {
+                    let rest = &error.as_bytes()[error.utf8_error().valid_up_to()..];
+                    Fault::at(rest, NOT_UTF_8).located_in(error.as_bytes())
+                })?
+            }
+        };
+        if let Some(at) = memchr::memchr(0, text.as_bytes()) {
+            return Err(Fault::at(&text[at..], NOT_UTF_8).located_in(&text));
+        }
+        if !text.contains('\n') && text.contains('\r') {
+            text = text.replace('\r', "\n");
+        }
+        Ok(text)
+    }
+}
+
+const NOT_UTF_8: &str = "this is not UTF-8 text; save the file as UTF-8";
+
+/// Every line, without its line end.
+pub(super) fn all_lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let unended = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
+    memchr::memchr_iter(b'\n', text.as_bytes()).chain(unended).map(move |end| {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        line.strip_suffix('\r').unwrap_or(line)
+    })
+}
+
+/// The lines that are neither blank nor `#` comments, trimmed.
+pub(super) fn records(text: &str) -> impl Iterator<Item = &str> {
+    all_lines(text).map(str::trim_ascii).filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// `text` cut before the first ASCII byte that passes `stop`.
+#[inline]
+pub(super) fn split_before(text: &str, stop: impl Fn(u8) -> bool) -> (&str, &str) {
+    text.split_at(text.bytes().position(stop).unwrap_or(text.len()))
+}
+
+/// The first word, and the rest without its leading space.
+#[inline]
+pub(super) fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = split_before(text, |byte| byte.is_ascii_whitespace());
+    (word, rest.trim_ascii_start())
+}
+
+pub(super) fn finite_number(text: &str) -> Parsed<f64> {
+    match fast_float2::parse::<f64, _>(text) {
+        Ok(value) if value.is_finite() => Ok(value),
+        Ok(_) => Err(Fault::at(text, format!("{} is not a finite number", quote(text)))),
+        Err(_) => Err(Fault::at(text, format!("{} is not a number", quote(text)))),
+    }
+}
+
+/// A target or id, unless it is blank.
+pub(super) fn non_blank(text: &str) -> Option<String> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)
+}
