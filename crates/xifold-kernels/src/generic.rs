@@ -1,0 +1,121 @@
+//! Kernels for labels of any kind.
+
+use std::sync::Arc;
+
+use xifold_structures::{EMPTY, StructureError, Structures};
+
+use crate::lists::Interner;
+use crate::{Batch, Features, Kernel, KernelError, Result};
+
+/// The dot product of the sums of two items' labels: for symbols, of their counts. It ignores all
+/// structure, which makes it the baseline to beat. Features take linear time.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LabelCounts;
+
+impl Kernel for LabelCounts {
+    fn features(&self, batch: &Batch) -> Result<Features> {
+        let items = Arc::clone(batch.structures()?);
+        let labels = items.labels();
+        let features = Features::collect(batch, labels.width(), |item, row| {
+            items.nodes(item).for_each(|node| row.extend(labels.get(node).entries()));
+        })?;
+        Ok(features.with_names(move |feature| label_name(&items, feature)))
+    }
+}
+
+/// The dot product of plain vectors, dense or sparse.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Linear;
+
+impl Kernel for Linear {
+    fn features(&self, batch: &Batch) -> Result<Features> {
+        match &**batch.structures()? {
+            Structures::Sequences(it) if it.are_vectors() => LabelCounts.features(batch),
+            other => Err(KernelError::WrongData {
+                kernel: "linear",
+                needs: "vectors",
+                found: other.kind(),
+            }),
+        }
+    }
+}
+
+/// The sum of the dot products of labels that lie at the same route from the root: the dot product
+/// of root rows of Ξ. A route is a list of child positions. A sequence's root is its last step.
+///
+/// Features take linear time. They are named `/2/1:NP` in trees, and `-3:A` for three steps before
+/// the last.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Routes;
+
+impl Kernel for Routes {
+    fn features(&self, batch: &Batch) -> Result<Features> {
+        let items = Arc::clone(batch.structures()?);
+        let labels = items.labels();
+        // A tree's route is its parent's route and a position. Route 0 is the root's.
+        let mut steps = Interner::default();
+        steps.intern(&[]);
+        let mut routes = vec![0; labels.len()];
+        match &*items {
+            Structures::Sequences(sequences) => {
+                let back = sequences.ranges().flat_map(|steps| steps.rev().zip(0..));
+                back.for_each(|(node, distance)| routes[node] = distance);
+            }
+            Structures::Trees(forest) => {
+                for node in (0..forest.len()).flat_map(|item| forest.nodes(item).rev()) {
+                    let slots = forest.children(node).iter().zip(1..);
+                    for (&child, position) in slots.filter(|slot| *slot.0 != EMPTY) {
+                        routes[child as usize] = steps.intern(&[routes[node], position]);
+                    }
+                }
+            }
+        }
+        let (mut pairs, mut ids, mut starts) = (Interner::default(), Vec::new(), Vec::new());
+        for item in 0..items.len() {
+            starts.push(ids.len());
+            for node in items.nodes(item) {
+                ids.extend(
+                    labels.get(node).entries().map(|it| pairs.intern(&[routes[node], it.0])),
+                );
+            }
+            batch.control().check()?;
+        }
+        u32::try_from(ids.len()).map_err(|_| StructureError::TooLarge)?;
+        let features = Features::collect(batch, pairs.keys.len(), |item, row| {
+            let values = items.nodes(item).flat_map(|node| labels.get(node).entries());
+            row.extend(ids[starts[item]..].iter().zip(values).map(|(&id, entry)| (id, entry.1)));
+        })?;
+        Ok(features.with_names(move |feature| {
+            let key = pairs.keys.get(feature as usize);
+            let route = match &*items {
+                Structures::Sequences(_) => (-i64::from(key[0])).to_string(),
+                Structures::Trees(_) => {
+                    format!("/{}", spell_route(&steps, key[0], |at| at.to_string()))
+                }
+            };
+            format!("{route}:{}", label_name(&items, key[1]))
+        }))
+    }
+}
+
+/// Spells a route whose key is `[parent, step]`, or `[]` at the top, with slashes between steps.
+pub(crate) fn spell_route(
+    routes: &Interner,
+    mut route: u32,
+    spell: impl Fn(u32) -> String,
+) -> String {
+    let mut steps = Vec::new();
+    while let &[parent, step] = routes.keys.get(route as usize) {
+        steps.push(spell(step));
+        route = parent;
+    }
+    steps.reverse();
+    steps.join("/")
+}
+
+fn label_name(items: &Structures, feature: u32) -> String {
+    match items.labels().names() {
+        Some(names) => names.text(feature).to_owned(),
+        None => (feature + 1).to_string(),
+    }
+}

@@ -1,0 +1,326 @@
+//! Kernels of the form Σ Δ(u, v) over pairs of nodes, where Δ is 0 between different classes.
+//!
+//! The distinct subtrees of all columns are sorted into a block per class. Going up a row's tree,
+//! each distinct subtree gets its Δ against a whole block as one vector, from its children's vectors.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use xifold_core::Control;
+use xifold_structures::{EMPTY, Forest, SubtreeDag};
+
+use super::wide::{Number, Wide};
+use crate::kernel::per_item;
+use crate::lists::Lists;
+use crate::{Batch, Index};
+
+/// Self-values above this are scaled, which leaves room to add and multiply the others.
+const LARGE: f64 = 1e200;
+
+/// How Δ follows from the children's Δ.
+pub(super) trait Rule: Send + Sync + 'static {
+    /// What the rule precomputes about the blocks.
+    type Tables: Send + Sync;
+
+    /// Tables for `blocks`, which with `once` serve a single row and so repay no effort.
+    fn tables(&self, blocks: &Blocks, once: bool) -> Self::Tables;
+
+    /// Fills `out`, which starts empty, with Δ of `node` against its block's first `node.count`.
+    fn deltas<N: Number>(
+        &self,
+        blocks: &Blocks,
+        tables: &Self::Tables,
+        node: &Node<'_, N>,
+        spare: &mut Vec<N>,
+        out: &mut Vec<N>,
+    );
+}
+
+/// A subtree of the row, with its children done.
+pub(super) struct Node<'a, N> {
+    pub(super) block: usize,
+    pub(super) count: usize,
+    slots: &'a [u32],
+    done: &'a [Done<N>],
+}
+
+/// Δ of a subtree against the start of its block, and then a zero.
+pub(super) struct Done<N> {
+    pub(super) block: usize,
+    first: u32,
+    pub(super) is_leaf: bool,
+    pub(super) deltas: Vec<N>,
+}
+
+impl<N: Copy> Done<N> {
+    /// Δ against the subtree at `position`, which may be in another block, or [`EMPTY`].
+    #[inline(always)]
+    pub(super) fn against(&self, position: u32) -> N {
+        self.deltas[(position.wrapping_sub(self.first) as usize).min(self.deltas.len() - 1)]
+    }
+}
+
+impl<N> Node<'_, N> {
+    /// Each child, unless its slot is empty or it matches nothing.
+    pub(super) fn children(&self) -> impl ExactSizeIterator<Item = Option<&Done<N>>> {
+        self.slots
+            .iter()
+            .map(|&slot| self.done.get(slot as usize).filter(|it| !it.deltas.is_empty()))
+    }
+}
+
+/// Distinct subtrees sorted by class, and within a class in their order of first use.
+pub(super) struct Blocks {
+    classes: Vec<u32>,
+    /// The subtrees of each block. A position is a place in all these lists together.
+    members: Lists<u32>,
+    positions: Vec<u32>,
+    /// For each position, the positions of the children.
+    pub(super) children: Lists<u32>,
+}
+
+impl Blocks {
+    fn new<'a>(classes: &[u32], children: impl Fn(usize) -> &'a [u32]) -> Self {
+        let mut order: Vec<_> = (0..classes.len() as u32).collect();
+        order.sort_by_key(|&subtree| classes[subtree as usize]);
+        let blocks = order.chunk_by(|&a, &b| classes[a as usize] == classes[b as usize]);
+        let mut positions = vec![0; order.len()];
+        order.iter().zip(0..).for_each(|(&subtree, at)| positions[subtree as usize] = at);
+        let position = |&child: &u32| positions.get(child as usize).copied().unwrap_or(EMPTY);
+        Self {
+            classes: blocks.clone().map(|block| classes[block[0] as usize]).collect(),
+            members: blocks.map(|block| block.iter().copied()).collect(),
+            children: order.iter().map(|&it| children(it as usize).iter().map(position)).collect(),
+            positions,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.classes.len()
+    }
+
+    pub(super) fn range(&self, block: usize) -> Range<usize> {
+        self.members.range(block)
+    }
+
+    /// The block of each position.
+    pub(super) fn of_positions(&self) -> Vec<u32> {
+        (0..self.len()).flat_map(|block| self.range(block).map(move |_| block as u32)).collect()
+    }
+}
+
+/// The distinct subtrees of one tree, children first.
+#[derive(Default)]
+struct Tree {
+    classes: Vec<u32>,
+    counts: Vec<f64>,
+    children: Lists<u32>,
+    /// The last subtree that needs each one's vector.
+    last_use: Vec<u32>,
+}
+
+pub(super) struct Convolution<R: Rule> {
+    rule: R,
+    dag: SubtreeDag,
+    classes: Vec<u32>,
+    nodes: Vec<Range<usize>>,
+    /// How many subtrees the first so many columns have. They are the first in the DAG.
+    subtrees_before: Vec<u32>,
+    blocks: Blocks,
+    tables: R::Tables,
+    /// For each block, by column: the column, a place in the block, and how often it is there.
+    postings: Lists<[u32; 3]>,
+    /// Each item's scaled own value, and its scale.
+    own: Vec<(f64, i64)>,
+    any_scaled: bool,
+    control: Control,
+}
+
+impl<R: Rule> Convolution<R> {
+    /// `classes` has the class of each subtree of `dag`.
+    pub(super) fn index(
+        rule: R,
+        forest: &Forest,
+        dag: SubtreeDag,
+        classes: Vec<u32>,
+        batch: &Batch,
+    ) -> Arc<dyn Index> {
+        let nodes: Vec<_> = (0..forest.len()).map(|item| forest.nodes(item)).collect();
+        let (mut subtrees_before, mut end) = (vec![0], 0);
+        let mut uses = Vec::new();
+        for (column, nodes) in (0..).zip(&nodes[..batch.columns()]) {
+            let mut subtrees = dag.of_node()[nodes.clone()].to_vec();
+            subtrees.sort_unstable();
+            uses.extend(
+                subtrees.chunk_by(u32::eq).map(|same| [column, same[0], same.len() as u32]),
+            );
+            end = subtrees.last().map_or(end, |last| end.max(last + 1));
+            subtrees_before.push(end);
+        }
+        let blocks = Blocks::new(&classes[..end as usize], |subtree| dag.children(subtree));
+        let block_of = blocks.of_positions();
+        let postings = uses.iter().map(|&[column, subtree, count]| {
+            let position = blocks.positions[subtree as usize];
+            let block = block_of[position as usize] as usize;
+            (block, [column, position - blocks.range(block).start as u32, count])
+        });
+        let mut index = Self {
+            postings: Lists::grouped(blocks.len(), postings),
+            tables: rule.tables(&blocks, false),
+            control: batch.control().silent(),
+            own: Vec::new(),
+            any_scaled: false,
+            rule,
+            dag,
+            classes,
+            nodes,
+            subtrees_before,
+            blocks,
+        };
+        index.own = per_item(forest.len(), |item| index.scaled_own(&index.tree(item)));
+        index.any_scaled = index.own.iter().any(|own| own.1 != 0);
+        Arc::new(index)
+    }
+
+    fn tree(&self, item: usize) -> Tree {
+        let nodes = &self.dag.of_node()[self.nodes[item].clone()];
+        let mut places = FxHashMap::with_capacity_and_hasher(nodes.len(), Default::default());
+        let mut tree = Tree::default();
+        for &subtree in nodes {
+            let next = tree.classes.len() as u32;
+            let place = *places.entry(subtree).or_insert(next);
+            if place == next {
+                let children = self.dag.children(subtree as usize).iter();
+                tree.children
+                    .push(children.map(|child| places.get(child).copied().unwrap_or(EMPTY)));
+                for &child in tree.children.get(next as usize).iter().filter(|&&it| it != EMPTY) {
+                    tree.last_use[child as usize] = next;
+                }
+                tree.classes.push(self.classes[subtree as usize]);
+                tree.counts.push(0.0);
+                tree.last_use.push(EMPTY);
+            }
+            tree.counts[place as usize] += 1.0;
+        }
+        tree
+    }
+
+    /// Adds up Δ of all nodes of `tree` against each subtree below `end`. Calls `take` with each
+    /// block that is met and its sums.
+    fn sweep<N: Number>(
+        &self,
+        tree: &Tree,
+        (blocks, tables): (&Blocks, &R::Tables),
+        end: u32,
+        pool: &mut Vec<Vec<N>>,
+        mut take: impl FnMut(usize, &[N]),
+    ) {
+        let mut done: Vec<Done<N>> = Vec::with_capacity(tree.classes.len());
+        let mut sums: FxHashMap<usize, Vec<N>> = FxHashMap::default();
+        let fresh = |pool: &mut Vec<Vec<N>>| {
+            let mut vector = pool.pop().unwrap_or_default();
+            vector.clear();
+            vector
+        };
+        let mut spare = fresh(pool);
+        for (at, class) in tree.classes.iter().enumerate() {
+            let slots = tree.children.get(at);
+            let mut this =
+                Done { block: 0, first: 0, is_leaf: slots.is_empty(), deltas: Vec::new() };
+            if let (Ok(block), Ok(())) = (blocks.classes.binary_search(class), self.control.check())
+            {
+                let count = blocks.members.get(block).partition_point(|&subtree| subtree < end);
+                let (mut deltas, times) = (fresh(pool), N::of(tree.counts[at]));
+                let node = Node { block, count, slots, done: &done };
+                self.rule.deltas(blocks, tables, &node, &mut spare, &mut deltas);
+                let sums = sums.entry(block).or_insert_with(|| fresh(pool));
+                if sums.is_empty() {
+                    sums.extend(deltas.iter().map(|&delta| delta * times));
+                } else {
+                    sums.iter_mut()
+                        .zip(&deltas)
+                        .for_each(|(sum, &delta)| *sum = *sum + delta * times);
+                }
+                deltas.push(N::of(0.0));
+                this = Done { block, first: blocks.range(block).start as u32, deltas, ..this };
+            }
+            done.push(this);
+            for &child in
+                slots.iter().filter(|&&it| tree.last_use.get(it as usize) == Some(&(at as u32)))
+            {
+                let deltas = std::mem::take(&mut done[child as usize].deltas);
+                pool.extend((deltas.capacity() > 0).then_some(deltas));
+            }
+        }
+        // In the tree's own order, so that rounding does not depend on the other items.
+        for block in done.iter().map(|done| done.block) {
+            if let Some(sums) = sums.remove(&block) {
+                take(block, &sums);
+                pool.push(sums);
+            }
+        }
+        pool.push(spare);
+    }
+
+    fn own_in<N: Number>(&self, tree: &Tree) -> N {
+        let blocks = Blocks::new(&tree.classes, |subtree| tree.children.get(subtree));
+        let (tables, mut total) = (self.rule.tables(&blocks, true), N::of(0.0));
+        self.sweep(tree, (&blocks, &tables), EMPTY, &mut Vec::new(), |block, sums: &[N]| {
+            for (&sum, &subtree) in sums.iter().zip(blocks.members.get(block)) {
+                total = total + sum * N::of(tree.counts[subtree as usize]);
+            }
+        });
+        total
+    }
+
+    fn scaled_own(&self, tree: &Tree) -> (f64, i64) {
+        match self.own_in::<f64>(tree) {
+            own if own < LARGE => (own, 0),
+            _ => {
+                let own: Wide = self.own_in(tree);
+                (own.reduced(2 * own.half_steps()), own.half_steps())
+            }
+        }
+    }
+
+    fn add_row<N: Number>(&self, tree: &Tree, pool: &mut Vec<Vec<N>>, out: &mut [N]) {
+        let end = self.subtrees_before[out.len()];
+        self.sweep(tree, (&self.blocks, &self.tables), end, pool, |block, sums| {
+            for &[column, place, count] in self.postings.get(block) {
+                let Some(value) = out.get_mut(column as usize) else { break };
+                *value = *value + sums[place as usize] * N::of(f64::from(count));
+            }
+        });
+    }
+}
+
+impl<R: Rule> Index for Convolution<R> {
+    fn fill(&self, rows: &[usize], width: usize, out: &mut [f64]) {
+        let mut pool = Vec::new();
+        for (&row, out) in rows.iter().zip(out.chunks_mut(width)) {
+            let tree = self.tree(row);
+            self.add_row(&tree, &mut pool, out);
+            if !self.any_scaled {
+                continue;
+            }
+            let mut wide = vec![Wide::of(0.0); width];
+            if out.iter().all(|value| value.is_finite()) {
+                wide.iter_mut().zip(&*out).for_each(|(wide, &value)| *wide = Wide::large(value));
+            } else {
+                self.add_row(&tree, &mut Vec::new(), &mut wide);
+            }
+            for ((value, wide), own) in out.iter_mut().zip(wide).zip(&self.own) {
+                *value = wide.reduced(self.own[row].1 + own.1);
+            }
+        }
+    }
+
+    fn own(&self, item: usize) -> f64 {
+        self.own[item].0
+    }
+
+    fn log_scale(&self, item: usize) -> f64 {
+        Wide::log_of_half_steps(self.own[item].1)
+    }
+}

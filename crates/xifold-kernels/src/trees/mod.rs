@@ -1,0 +1,87 @@
+mod convolution;
+mod partial;
+mod paths;
+mod subset;
+mod wide;
+
+use std::sync::Arc;
+
+use xifold_structures::{EMPTY, Forest, Structures, SubtreeDag, SymbolLabels};
+
+pub use partial::PartialTree;
+pub use paths::{LeafPaths, Paths};
+pub use subset::SubsetTree;
+
+use crate::error::decay;
+use crate::{Batch, Features, Kernel, KernelError, Result};
+
+fn symbol_trees<'a>(
+    kernel: &'static str,
+    items: &'a Structures,
+) -> Result<(&'a Forest, &'a SymbolLabels)> {
+    match (items, items.labels().as_symbols()) {
+        (Structures::Trees(forest), Some(labels)) => Ok((forest, labels)),
+        _ => Err(KernelError::WrongData { kernel, needs: "trees of symbols", found: items.kind() }),
+    }
+}
+
+/// The subtree kernel: pairs of equal complete subtrees, each weighing λ to the number of its inner
+/// nodes. A pair of equal leaves weighs λ. Features take linear time, and are named in brackets.
+#[derive(Debug, Clone, Copy)]
+pub struct Subtree {
+    lambda: f64,
+    leaves: bool,
+}
+
+impl Subtree {
+    /// The kernel with decay 0 < `lambda` ≤ 1.
+    pub fn new(lambda: f64) -> Result<Self> {
+        Ok(Self { lambda: decay("lambda", lambda)?, leaves: true })
+    }
+
+    /// Whether a leaf alone is a subtree, as it is by default.
+    #[must_use]
+    pub fn leaves(self, leaves: bool) -> Self {
+        Self { leaves, ..self }
+    }
+}
+
+impl Kernel for Subtree {
+    fn features(&self, batch: &Batch) -> Result<Features> {
+        let (forest, labels) = symbol_trees("st", batch.structures()?)?;
+        let dag = SubtreeDag::new(forest);
+        let mut inner = vec![0u32; dag.len()];
+        for subtree in (0..dag.len()).filter(|&subtree| !dag.children(subtree).is_empty()) {
+            let below = dag.children(subtree).iter().filter_map(|&child| inner.get(child as usize));
+            inner[subtree] = 1 + below.sum::<u32>();
+        }
+        let features = Features::collect(batch, dag.len(), |item, row| {
+            let subtrees = dag.of_node()[forest.nodes(item)].iter();
+            row.extend(
+                subtrees.filter(|&&it| self.leaves || inner[it as usize] > 0).map(|&it| (it, 1.0)),
+            );
+        })?;
+        let labels = Arc::new(labels.clone());
+        let features = features
+            .weighted(|subtree| self.lambda.powf(inner[subtree as usize].max(1).into()))
+            .with_names(move |subtree| brackets(&dag, &labels, subtree));
+        Ok(if self.leaves { features } else { features.compacted() })
+    }
+}
+
+fn brackets(dag: &SubtreeDag, labels: &SymbolLabels, root: u32) -> String {
+    let (mut text, mut pending) = (String::new(), vec![Some(root)]);
+    while let Some(next) = pending.pop() {
+        match next {
+            None => text.push(')'),
+            Some(EMPTY) => text.push_str(" ()"),
+            Some(subtree) => {
+                text.push_str(if text.is_empty() { "(" } else { " (" });
+                text.push_str(labels.text(dag.example(subtree as usize)));
+                pending.push(None);
+                pending.extend(dag.children(subtree as usize).iter().rev().copied().map(Some));
+            }
+        }
+    }
+    text
+}

@@ -1,0 +1,8 @@
+//! The battery of laws over every kernel, and the engine's own behaviour.
+
+mod combinators;
+mod engine;
+mod laws;
+mod samples;
+mod strings;
+mod trees;
