@@ -1,0 +1,113 @@
+//! Full decompositions.
+
+use faer::reborrow::ReborrowMut;
+use faer::{Mat, MatRef, Side};
+use xifold_core::{Bytes, Control};
+
+use crate::algebra::{project_out, scale};
+use crate::gram::singular_pairs;
+use crate::lanczos::{generator, random_block};
+use crate::{Operator, Options, Spectrum, SvdError, Wanted};
+
+/// All eigenvalues of the matrix with this lower triangle, descending, and their vectors.
+pub(crate) fn eigenpairs(lower: MatRef<'_, f64>) -> Result<Spectrum, SvdError> {
+    let found = lower.self_adjoint_eigen(Side::Lower).map_err(|_| SvdError::Dense)?;
+    let values: Vec<f64> = found.S().column_vector().iter().rev().copied().collect();
+    if !values.iter().all(|value| value.is_finite()) {
+        return Err(SvdError::NotFinite);
+    }
+    Ok(Spectrum { values, vectors: found.U().reverse_cols().to_owned(), converged: true })
+}
+
+/// The share of the largest singular value at or below which another counts as zero.
+pub(crate) fn zero_share((rows, columns): (usize, usize)) -> f64 {
+    rows.max(columns) as f64 * f64::EPSILON
+}
+
+/// The SVD from all eigenpairs of the Gram matrix, or `None` if squaring lost something wanted.
+pub(crate) fn through_gram(
+    operator: &dyn Operator,
+    factor: f64,
+    wanted: Wanted,
+    options: &Options,
+    control: &Control,
+) -> Result<Option<Spectrum>, SvdError> {
+    let gram = operator.gram(factor, control)?;
+    let stage = control.stage("dense eigendecomposition", 0);
+    let mut pairs = eigenpairs(gram.as_ref())?;
+    drop((gram, stage));
+    control.check()?;
+
+    let (size, largest) = (pairs.values.len(), pairs.values[0]);
+    let resolved = pairs.values.partition_point(|&it| it > largest * options.resolvable_share());
+    let singular: Vec<f64> = pairs.values[..resolved].iter().map(|it| it.sqrt() / factor).collect();
+    let count = wanted.satisfied_by(&singular);
+    let needs_the_rest = count.is_none() && resolved < size;
+    if needs_the_rest && pairs.values[resolved] > largest * size as f64 * f64::EPSILON {
+        return Ok(None);
+    }
+    pairs.truncate(count.unwrap_or(resolved));
+    let spectrum = singular_pairs(operator, factor, pairs, control)?;
+    Ok((!needs_the_rest || spans_all_rows(operator, &spectrum, options)).then_some(spectrum))
+}
+
+/// Whether the part of the operator outside the span of the vectors is numerically zero.
+fn spans_all_rows(operator: &dyn Operator, spectrum: &Spectrum, options: &Options) -> bool {
+    const PROBES: usize = 4;
+    let (rows, columns) = operator.shape();
+    let probes = random_block(rows, PROBES, &mut generator(options.seed));
+    let mut images = Mat::zeros(columns, PROBES);
+    operator.apply_transpose(probes.as_ref(), images.as_mut());
+    for _ in 0..2 {
+        project_out(spectrum.vectors.as_ref(), images.as_mut());
+    }
+    // Entries of the probes have variance 1/3, so this estimates that part's Frobenius norm.
+    let outside = images.norm_l2() * (3.0 / PROBES as f64).sqrt();
+    outside <= spectrum.values[0] * zero_share(operator.shape())
+}
+
+/// Rows taken into the running QR factorisation at a time.
+fn rows_per_step(columns: usize) -> usize {
+    (4 * columns).max(4096)
+}
+
+pub(crate) fn true_svd_memory((rows, columns): (usize, usize)) -> Bytes {
+    let held = rows.min(columns + rows_per_step(columns)) as f64;
+    let side = rows.min(columns) as f64;
+    Bytes::of::<f64>(4.0 * held * columns as f64 + 8.0 * side * side)
+}
+
+/// An SVD that never squares the matrix. A tall one is first reduced, in steps, to the R of its QR.
+pub(crate) fn true_svd(
+    operator: &dyn Operator,
+    factor: f64,
+    wanted: Wanted,
+    control: &Control,
+) -> Result<Spectrum, SvdError> {
+    let (rows, columns) = operator.shape();
+    control.reserve("a dense SVD", true_svd_memory((rows, columns)))?;
+    let stage = control.stage("dense SVD", rows);
+    let mut reduced = Mat::<f64>::zeros(0, columns);
+    for first in (0..rows).step_by(rows_per_step(columns)) {
+        let (held, count) = (reduced.nrows(), rows_per_step(columns).min(rows - first));
+        reduced.resize_with(held + count, columns, |_, _| 0.0);
+        let mut added = reduced.subrows_mut(held, count);
+        operator.copy_rows(first, added.rb_mut());
+        scale(added, factor);
+        if reduced.nrows() > columns {
+            reduced = reduced.qr().thin_R().to_owned();
+        }
+        stage.advance(count)?;
+    }
+    if !reduced.is_all_finite() {
+        return Err(SvdError::NotFinite);
+    }
+    let found = reduced.thin_svd().map_err(|_| SvdError::Dense)?;
+    control.check()?;
+    let mut values: Vec<f64> = found.S().column_vector().iter().map(|it| it / factor).collect();
+    let zero = values[0] * zero_share((rows, columns));
+    values.retain(|&value| value > zero);
+    values.truncate(wanted.satisfied_by(&values).unwrap_or(usize::MAX));
+    let vectors = found.V().subcols(0, values.len()).to_owned();
+    Ok(Spectrum { values, vectors, converged: true })
+}
