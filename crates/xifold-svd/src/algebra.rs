@@ -84,13 +84,16 @@ pub fn add_gram(gram: MatMut<'_, f64>, rows: MatRef<'_, f64>) {
     triangular::matmul(gram, lower, Accum::Add, rows.transpose(), full, rows, full, 1.0, threads);
 }
 
-/// An orthonormal basis of the vectors that are orthogonal to the orthonormal columns of `basis`.
-pub fn complement(basis: MatRef<'_, f64>) -> Mat<f64> {
-    let (length, count) = basis.shape();
-    if count == 0 {
-        return Mat::identity(length, length);
+/// A square orthogonal matrix that starts with the orthonormal columns of `basis`.
+pub fn completed(basis: MatRef<'_, f64>) -> Mat<f64> {
+    let factors = basis.qr();
+    let mut square = factors.compute_Q();
+    for (column, &pivot) in
+        square.col_iter_mut().zip(factors.thin_R().diagonal().column_vector().iter())
+    {
+        scale(column.as_mat_mut(), pivot.signum());
     }
-    basis.qr().compute_Q().subcols(count, length - count).to_owned()
+    square
 }
 
 /// Projects the orthonormal `vectors` out of `block`, and returns how much of each it held.

@@ -30,4 +30,4 @@ mod solve;
 pub use faer;
 pub use operator::{BLOCK, Costs, Operator, SymmetricOperator, gram_by_products};
 pub use problem::{Method, Options, Spectrum, SvdError, Wanted};
-pub use solve::{eigen, estimated_work, left_vectors, svd};
+pub use solve::{eigen, left_vectors, svd};

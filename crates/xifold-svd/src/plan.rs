@@ -42,12 +42,13 @@ pub(crate) fn plans(
     let floats = Bytes::of::<f64>;
     // Right vectors on the longer side take further products, after the solver's memory is freed.
     let wide = shape.0 < shape.1;
-    let result = floats(wanted * (size + if wide { long } else { 0.0 }));
-    let finish = if wide { wanted * costs.product } else { 0.0 };
     let products = costs.memory + floats(BLOCK as f64 * long);
+    let result =
+        floats(wanted * size) + if wide { floats(wanted * long) + products } else { Bytes(0) };
+    let finish = if wide { wanted * costs.product } else { 0.0 };
 
     let work = costs.gram + dense_eigen_work(size) + finish;
-    let memory = floats(6.0 * size * size).max(result + products);
+    let memory = floats(6.0 * size * size).max(result);
     let dense = Plan { way: Way::Dense, work, memory, beside_basis: memory };
     if method == Method::Dense || !lanczos::has_room(short, count) {
         return vec![dense];
@@ -56,7 +57,7 @@ pub(crate) fn plans(
     let steps = lanczos::expected_vectors(count) as f64;
     let own = 4.0 * size * steps * steps + 2.0 * dense_eigen_work(steps) + finish;
     let krylov = |way, work: f64, beside_basis: Bytes| {
-        let memory = (beside_basis + lanczos::least_memory(short, count)).max(result + products);
+        let memory = (beside_basis + lanczos::least_memory(short, count)).max(result);
         Plan { way, work: work + own, memory, beside_basis }
     };
     let mut plans = vec![krylov(Way::Products, 2.0 * steps * costs.product, products)];

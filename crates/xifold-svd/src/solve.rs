@@ -7,12 +7,12 @@ use crate::gram::{GramProducts, other_side, singular_pairs};
 use crate::operator::{Scaled, materialise};
 use crate::plan::{Plan, Way, affordable, plans};
 use crate::{
-    Costs, Method, Operator, Options, Spectrum, SvdError, SymmetricOperator, Wanted, dense, lanczos,
+    Costs, Operator, Options, Spectrum, SvdError, SymmetricOperator, Wanted, dense, lanczos,
 };
 
 /// The leading singular values of `operator`, with their right singular vectors.
 ///
-/// See [`Method`] for the cost, and the crate's page for an example. Work that would exceed the
+/// See [`Method`](crate::Method) for the cost, and the crate's page for an example. Work that would exceed the
 /// memory budget is refused before it starts.
 pub fn svd(
     operator: &dyn Operator,
@@ -111,11 +111,6 @@ pub fn eigen(
     pairs.values.iter_mut().for_each(|value| *value /= factor);
     fix_signs(pairs.vectors.as_mut());
     Ok(pairs)
-}
-
-/// The time that [`svd`] should take to find `count` values, in the unit of [`Costs`].
-pub fn estimated_work(shape: (usize, usize), costs: Costs, count: usize) -> f64 {
-    plans(shape, costs, count, Method::Auto)[0].work
 }
 
 struct Solver<'a> {
