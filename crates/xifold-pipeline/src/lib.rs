@@ -1,0 +1,12 @@
+//! What xifold's front ends share, so that each piece of logic exists once.
+//!
+//! - [`Model`]: a fitted model with the settings that shaped its data, and its file.
+//! - [`pick_field`] and [`Summary`]: which part of a dataset to use, and what it holds.
+
+mod field;
+mod model;
+mod summary;
+
+pub use field::{FieldError, pick_field};
+pub use model::{FORMAT_VERSION, Fitted, Model, ModelError};
+pub use summary::{FieldSummary, Summary};

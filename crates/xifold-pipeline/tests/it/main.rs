@@ -1,0 +1,3 @@
+//! The pipeline's tests.
+
+mod model_file;
