@@ -1,0 +1,67 @@
+//! What the autoencoder's commands share.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use xifold_autoencoder::{Autoencoder, AutoencoderError};
+use xifold_core::Stop;
+use xifold_pipeline::{Fitted, Model};
+
+use crate::plot::LineChart;
+use crate::report::{Report, percent, some_numbers};
+
+pub(super) fn autoencoder_of<'a>(model: &'a Model, _path: &Path) -> Result<&'a Autoencoder> {
+    let Fitted::Autoencoder(autoencoder) = &model.fitted;
+    Ok(autoencoder)
+}
+
+/// Names the file that `error` is about and, for a lack of memory, what would help.
+pub(super) fn explained(error: AutoencoderError, file: &Path, remedy: &str) -> anyhow::Error {
+    match error {
+        AutoencoderError::Stopped(Stop::OverBudget { .. }) => {
+            anyhow!("{error}; {remedy}, or raise --memory")
+        }
+        AutoencoderError::NeedsShapes => {
+            anyhow!("{error}; give the shapes with --like DATA, or fit with --presence")
+        }
+        _ => anyhow!("{}: {error}", file.display()),
+    }
+}
+
+pub(super) fn describe(model: &Autoencoder) -> Report {
+    let mut report = Report::default();
+    report
+        .fact("model", "autoencoder")
+        .fact("takes", model.kind())
+        .fact("dimension", model.dimension());
+    report.line("energy", percent(model.energy())).json("energy", model.energy());
+    report.line("singular values", some_numbers(model.singular_values()));
+    report.json("singular_values", model.singular_values());
+    report.fact("features", model.label_template().width());
+    if let Some(horizon) = model.horizon() {
+        report.fact("horizon", horizon);
+    }
+    if let Some(presence) = model.presence() {
+        report.fact("presence", presence);
+    }
+    if !model.converged() {
+        report.line("converged", "no: the singular values are approximate");
+    }
+    report.json("converged", model.converged());
+    report
+}
+
+pub(super) fn spectrum_chart(model: &Autoencoder) -> String {
+    let title =
+        format!("{} dimensions keep {} of the energy", model.dimension(), percent(model.energy()));
+    let values = model.singular_values();
+    LineChart {
+        title: &title,
+        x_label: "dimension",
+        y_label: "singular value",
+        first_x: 1,
+        values,
+        logarithmic: true,
+    }
+    .to_svg()
+}

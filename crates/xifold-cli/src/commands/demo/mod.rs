@@ -1,0 +1,101 @@
+mod samples;
+
+use anyhow::{Context, Result};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use serde_json::{Value, json};
+use xifold_autoencoder::{Autoencoder, Dimension, Pool, Settings};
+use xifold_formats::to_brackets;
+use xifold_structures::Structures;
+
+use crate::report::{Report, percent};
+use crate::session::Session;
+
+const TRAINING: usize = 2000;
+const UNSEEN: usize = 500;
+
+#[derive(clap::Args)]
+pub(crate) struct Demo;
+
+impl Demo {
+    pub(super) fn run(self, session: &Session) -> Result<()> {
+        let mut random = ChaCha8Rng::seed_from_u64(session.seed);
+        let mut report = Report::default();
+
+        let (trees, unseen) = (
+            samples::expressions(TRAINING, &mut random)?,
+            samples::expressions(UNSEEN, &mut random)?,
+        );
+        report.line(
+            "Trees",
+            format_args!("fitted on {TRAINING} arithmetic expressions, tried on {UNSEEN} more"),
+        );
+        let sizes =
+            [Dimension::Fixed(32), Dimension::Fixed(64), Dimension::Fixed(128), Dimension::Exact];
+        let exact = sweep("trees", &sizes, [&trees, &unseen], &mut report, session)?;
+        show_round_trip(&exact, &unseen.select(&[0])?, &mut report, session)?;
+
+        let (tones, unseen) =
+            (samples::tones(TRAINING, &mut random)?, samples::tones(UNSEEN, &mut random)?);
+        report.line("", "");
+        report.line(
+            "Sequences",
+            format_args!("fitted on {TRAINING} two-channel tones, tried on {UNSEEN} more"),
+        );
+        let sizes =
+            [Dimension::Fixed(8), Dimension::Fixed(32), Dimension::Fixed(128), Dimension::Exact];
+        sweep("sequences", &sizes, [&tones, &unseen], &mut report, session)?;
+
+        report
+            .line("", "")
+            .line("Your turn", "xifold fit DATA -p 64 -o MODEL, then xifold encode MODEL DATA");
+        report.print(session)
+    }
+}
+
+/// Fits each size and reports the round trip of unseen items. Returns the last model.
+fn sweep(
+    key: &str,
+    sizes: &[Dimension],
+    [training, unseen]: [&Structures; 2],
+    report: &mut Report,
+    session: &Session,
+) -> Result<Autoencoder> {
+    report.line("", "dimension   energy   back exactly   relative error");
+    let (mut rows, mut last) = (Vec::new(), None);
+    for &size in sizes {
+        let model =
+            Settings { presence: true, ..Settings::new(size) }.fit(training, &session.control)?;
+        let outcome = model.reconstruct(unseen, &session.control)?;
+        let (dimension, energy) = (model.dimension(), model.energy());
+        let (exact, error) = (outcome.exact_share(), outcome.relative_error);
+        let shares = [energy, exact].map(percent);
+        report.line(
+            "",
+            format_args!("{dimension:>9} {:>8} {:>14} {error:>16.3}", shares[0], shares[1]),
+        );
+        rows.push(json!({ "dimension": dimension, "energy": energy, "exact": exact, "relative_error": error }));
+        last = Some(model);
+    }
+    report.json(key, Value::from(rows));
+    last.context("no size was tried")
+}
+
+fn show_round_trip(
+    model: &Autoencoder,
+    tree: &Structures,
+    report: &mut Report,
+    session: &Session,
+) -> Result<()> {
+    let text = |tree: &Structures| match tree {
+        Structures::Trees(forest) => to_brackets(forest).unwrap_or_default().concat(),
+        _ => String::new(),
+    };
+    let states = model.encode(tree, Pool::Root, &session.control)?;
+    let first: Vec<_> = states.row(0).iter().take(4).map(|value| format!("{value:.2}")).collect();
+    report.line("", "").line("  tree", text(tree));
+    report
+        .line("  folded", format_args!("[{}, … {} numbers]", first.join(", "), states.dimension()));
+    report.line("  unfolded", text(&model.decode(&states, &session.control)?));
+    Ok(())
+}

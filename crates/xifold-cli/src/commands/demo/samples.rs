@@ -1,0 +1,44 @@
+//! The demo's data, generated from a seed.
+
+use anyhow::Result;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+use xifold_formats::parse_brackets;
+use xifold_structures::{Sequences, Structures};
+
+fn expression(levels: u32, random: &mut ChaCha8Rng) -> String {
+    let mut pick = |words: &[&'static str]| *words.choose(random).expect("there are words");
+    let head = match levels {
+        1 => "",
+        2 | 3 => pick(&["", "+", "*", "/", "sin"]),
+        _ => pick(&["+", "*", "/"]),
+    };
+    match head {
+        "" => pick(&["x", "y", "1", "2"]).to_owned(),
+        "sin" => format!("(sin {})", expression(levels - 1, random)),
+        _ => format!(
+            "({head} {} {})",
+            expression(levels - 1, random),
+            expression(levels - 1, random)
+        ),
+    }
+}
+
+/// Arithmetic expressions of up to five levels.
+pub(super) fn expressions(count: usize, random: &mut ChaCha8Rng) -> Result<Structures> {
+    Ok(parse_brackets((0..count).map(|at| expression(4 + at as u32 % 2, random)))?.into())
+}
+
+/// Fading tones of 60 to 120 steps, heard through two microphones with a little noise.
+pub(super) fn tones(count: usize, random: &mut ChaCha8Rng) -> Result<Structures> {
+    let tone = |_| {
+        let (pitch, phase) = (random.random_range(0.1..0.3), random.random_range(0.0..6.0));
+        let steps = (0..random.random_range(60..=120)).map(f64::from);
+        let clean = steps.flat_map(|step| {
+            [0.0, 1.0].map(|delay| (pitch * step + phase + delay).sin() * (-step / 150.0).exp())
+        });
+        clean.map(|value| value + random.random_range(-0.02..0.02)).collect::<Vec<_>>()
+    };
+    Ok(Sequences::from_series(2, (0..count).map(tone))?.into())
+}

@@ -1,0 +1,80 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use xifold_autoencoder::{Dimension, Settings};
+use xifold_formats::Output;
+use xifold_pipeline::{Fitted, Model};
+
+use super::autoencoder::{describe, explained, spectrum_chart};
+use crate::data::Reader;
+use crate::plot::Plot;
+use crate::session::Session;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("size").required(true))]
+pub(crate) struct Fit {
+    /// The training data: a file, a folder, or - for standard input
+    data: PathBuf,
+    /// The number of values in a state
+    #[arg(short = 'p', long, value_name = "N", group = "size")]
+    dimension: Option<NonZeroUsize>,
+    /// Take the fewest dimensions that keep this share of the energy
+    #[arg(long, value_name = "F", group = "size", value_parser = share)]
+    energy: Option<f64>,
+    /// Take as many dimensions as decoding every training item exactly needs
+    #[arg(long, group = "size")]
+    exact: bool,
+    /// Fit only the last H steps before each step, or the top H levels under each node
+    #[arg(long, value_name = "H")]
+    horizon: Option<NonZeroUsize>,
+    /// Add a constant channel to vector labels, so that shapes can be decoded from states alone
+    #[arg(long)]
+    presence: bool,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// Draw the singular values
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    reader: Reader,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&it| it > 0.0 && it <= 1.0).ok_or("a share is above 0 and at most 1")
+}
+
+impl Fit {
+    pub(super) fn run(self, session: &Session) -> Result<()> {
+        let (output, plot) = (Output::create(&self.output)?, Plot::create(self.plot.as_deref())?);
+        let data = self.reader.load_field(&self.data, None, session)?;
+        let (dimension, remedy) = match (self.dimension, self.energy) {
+            (Some(count), _) => (Dimension::Fixed(count.get()), "try a smaller -p or --horizon"),
+            (_, Some(share)) => {
+                (Dimension::Energy(share), "try -p, or a smaller --energy or --horizon")
+            }
+            _ => (Dimension::Exact, "try -p in place of --exact, or a small --horizon"),
+        };
+        let horizon = self.horizon.map(NonZeroUsize::get);
+        let mut settings =
+            Settings { horizon, presence: self.presence, ..Settings::new(dimension) };
+        settings.solver.seed = session.seed;
+        let fitted = settings.fit(data.structures(), &session.control);
+        let fitted = fitted.map_err(|error| explained(error, &self.data, remedy))?;
+        if let Some(asked) = self.dimension.filter(|asked| asked.get() > fitted.dimension()) {
+            let rank = fitted.dimension();
+            session.note(format_args!(
+                "the data has rank {rank}, so the model has {rank} dimensions, not {asked}"
+            ));
+        }
+
+        session.control.check()?;
+        let report = describe(&fitted);
+        let chart = self.plot.is_some().then(|| spectrum_chart(&fitted));
+        let fitted = Fitted::Autoencoder(fitted);
+        Model { reader: self.reader.item_options(), field: data.field, fitted }.save(output)?;
+        plot.draw(|| chart.unwrap_or_default())?;
+        report.print_beside(&self.output, session)
+    }
+}

@@ -1,0 +1,46 @@
+//! One module per command.
+
+mod autoencoder;
+mod decode;
+mod demo;
+mod encode;
+mod export;
+mod fit;
+mod inspect;
+mod reconstruct;
+
+use anyhow::Result;
+
+use crate::session::Session;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Fold generated trees and signals into vectors and back
+    Demo(demo::Demo),
+    /// Describe a dataset or a model
+    Inspect(inspect::Inspect),
+    /// Fit an autoencoder
+    Fit(fit::Fit),
+    /// Fold each item into a state vector
+    Encode(encode::Encode),
+    /// Unfold state vectors into structures
+    Decode(decode::Decode),
+    /// Measure how well data survives encoding and decoding
+    Reconstruct(reconstruct::Reconstruct),
+    /// Write an autoencoder's matrices A and B for NumPy
+    Export(export::Export),
+}
+
+impl Command {
+    pub(crate) fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Demo(command) => command.run(session),
+            Self::Inspect(command) => command.run(session),
+            Self::Fit(command) => command.run(session),
+            Self::Encode(command) => command.run(session),
+            Self::Decode(command) => command.run(session),
+            Self::Reconstruct(command) => command.run(session),
+            Self::Export(command) => command.run(session),
+        }
+    }
+}

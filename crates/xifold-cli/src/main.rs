@@ -1,0 +1,53 @@
+//! The `xifold` command line.
+
+mod commands;
+mod data;
+mod plot;
+mod progress;
+mod report;
+mod session;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use xifold_formats::WriteError;
+
+use crate::commands::Command;
+use crate::session::{Globals, Session};
+
+// The system allocator returns large blocks at once and takes them back in small pages, which
+// costs the solvers a good share of their time in page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Learning from sequences, trees and graphs.
+#[derive(Parser)]
+#[command(name = "xifold", version, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, globals } = Arguments::parse();
+    let session = Session::start(globals);
+    let Err(error) = command.run(&session) else { return ExitCode::SUCCESS };
+    if session.control.check().is_err() {
+        session.exit_interrupted();
+    }
+    // A reader such as `head` has had enough, which is no failure.
+    let closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    if error.downcast_ref().is_some_and(WriteError::is_closed_pipe)
+        || error.downcast_ref().is_some_and(closed)
+    {
+        return ExitCode::SUCCESS;
+    }
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        usage.exit();
+    }
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    ExitCode::FAILURE
+}
