@@ -76,6 +76,8 @@ choices! {
         Npy = "npy",
         /// CSV or TSV.
         Table = "table",
+        /// A whole file as one item.
+        Text = "text",
         /// A JSON object per item, which holds any dataset.
         Jsonl = "jsonl",
     }

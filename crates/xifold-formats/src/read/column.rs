@@ -1,12 +1,20 @@
 //! Pieces of text, each of which holds one item.
 
-use xifold_structures::{Sequences, Structures};
+use xifold_structures::{Dataset, Sequences, Structures};
 
-use super::collect::Trees;
+use super::collect::{Trees, annotate};
 use super::fault::{Fault, Parsed};
 use super::text::non_blank;
 use super::{brackets, newick};
 use crate::{ItemOptions, ReadAs};
+
+/// A whole file as one item, without its last line ends.
+pub(super) fn read_file(text: &str, options: &ItemOptions) -> Parsed<Dataset> {
+    let text = text.replace("\r\n", "\n");
+    let only = std::iter::once(text.trim_end_matches('\n'));
+    let (structures, classes) = read(only, options, |_, fault| fault.located_in(&text))?;
+    annotate(Dataset::single(structures), Vec::new(), classes)
+}
 
 /// Reads each of `texts` as `--as` says. Also returns the classes that roots gave, if any did.
 /// `place` puts a fault of the item with that number where it belongs.

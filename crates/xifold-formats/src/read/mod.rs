@@ -1,18 +1,23 @@
 mod brackets;
 mod collect;
 mod column;
+mod conllu;
 mod detect;
 mod fasta;
 mod fault;
+mod folder;
 mod inex;
+mod join;
 mod jsonl;
 mod matrix;
 mod newick;
 mod npy;
 mod piano_roll;
 mod svmlight;
+mod table;
 mod text;
 mod ts;
+mod xml;
 
 use std::fs::File;
 use std::path::Path;
@@ -34,6 +39,8 @@ pub struct Loaded {
     pub dataset: Dataset,
     /// The format that was given or found.
     pub format: Format,
+    /// What the user should know about how it was read, such as columns that were left out.
+    pub notes: Vec<String>,
 }
 
 /// Reads a file (plain or gzipped), a folder, a zip, or standard input for `-`.
@@ -53,7 +60,11 @@ pub fn read(
     options: &ReadOptions,
     control: &Control,
 ) -> Result<Loaded, ReadError> {
-    let (name, input) = open(path.as_ref());
+    let path = path.as_ref();
+    if path != Path::new("-") && path.is_dir() {
+        return folder::read_folder(path, options, control);
+    }
+    let (name, input) = open(path);
     read_input(&name, input, options, control)
 }
 
@@ -109,47 +120,75 @@ fn read_input(
     options: &ReadOptions,
     control: &Control,
 ) -> Result<Loaded, ReadError> {
-    let loaded = input.and_then(|input| parse_input(name, input, options, control));
-    let filled =
-        |it: Loaded| if it.dataset.is_empty() { Err(Fault::new(NO_ITEMS)) } else { Ok(it) };
-    loaded.and_then(filled).map_err(|fault| fault.in_file(name))
+    let input = input.map_err(|fault| fault.in_file(name))?;
+    if input.head.starts_with(folder::ZIP_MAGIC) {
+        return folder::read_zip(name, input, options, control);
+    }
+    let contents = Contents::new(name, input, options, control);
+    contents.map_err(|fault| fault.in_file(name))?.parse(name, options, control)
 }
 
-fn parse_input(
-    name: &str,
-    input: Input<'_>,
-    options: &ReadOptions,
-    control: &Control,
-) -> Parsed<Loaded> {
-    if options.format.map_or(input.head.starts_with(NPY_MAGIC), |it| it == Format::Npy) {
-        return Ok(Loaded {
-            dataset: npy::read(input.into_reader(), control)?,
-            format: Format::Npy,
-        });
+/// One file. An array is parsed as it streams in, to spare a copy.
+enum Contents {
+    Array(Dataset),
+    Text(String),
+}
+
+impl Contents {
+    fn new(name: &str, input: Input<'_>, options: &ReadOptions, control: &Control) -> Parsed<Self> {
+        if options.format.map_or(input.head.starts_with(NPY_MAGIC), |it| it == Format::Npy) {
+            return npy::read(input.into_reader(), control).map(Self::Array);
+        }
+        input.into_text(name, control).map(Self::Text)
     }
-    let text = input.into_text(name, control)?;
-    if text.trim_ascii_start().is_empty() {
+
+    fn parsed_size(&self) -> Bytes {
+        match self {
+            Self::Array(dataset) => {
+                let labels = dataset.fields()[0].structures.labels();
+                Bytes::of::<f64>(labels.len() as f64 * labels.width() as f64)
+            }
+            Self::Text(text) => peak_memory(Format::Text, text),
+        }
+    }
+
+    fn parse(
+        self,
+        name: &str,
+        options: &ReadOptions,
+        control: &Control,
+    ) -> Result<Loaded, ReadError> {
+        let loaded = match self {
+            Self::Array(dataset) => Ok(Loaded { dataset, format: Format::Npy, notes: Vec::new() }),
+            Self::Text(text) => {
+                parse_text(name, &text, options, control).map_err(|fault| fault.located_in(&text))
+            }
+        };
+        match loaded.map_err(|fault| fault.in_file(name))? {
+            loaded if loaded.dataset.is_empty() => Err(Fault::new(NO_ITEMS).in_file(name)),
+            loaded => Ok(loaded),
+        }
+    }
+}
+
+/// An estimate for files of short labels and numbers, the text included.
+fn peak_memory(format: Format, text: &str) -> Bytes {
+    let growth =
+        if matches!(format, Format::Fasta | Format::Ts | Format::Text) { 6.0 } else { 12.0 };
+    Bytes::of::<u8>(growth * text.len() as f64)
+}
+
+fn parse_text(name: &str, text: &str, options: &ReadOptions, control: &Control) -> Parsed<Loaded> {
+    let item = &options.item;
+    if options.format != Some(Format::Text) && text.trim_ascii_start().is_empty() {
         return Err(Fault::new("the file is empty"));
     }
-    let format = options.format.or_else(|| detect::format(name, &text, &options.item));
-    let format = format.ok_or_else(|| {
+    let format = options.format.or_else(|| detect::format(name, text, item)).ok_or_else(|| {
         let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
         Fault::new(format!("cannot tell the format; give --format, one of {}", names.join(", ")))
     })?;
-    Ok(Loaded { dataset: parse_text(name, &text, format, options, control)?, format })
-}
-
-fn parse_text(
-    name: &str,
-    text: &str,
-    format: Format,
-    options: &ReadOptions,
-    control: &Control,
-) -> Parsed<Dataset> {
-    // Peak memory per byte of text, in files of short labels and numbers.
-    let growth = if matches!(format, Format::Fasta | Format::Ts) { 6.0 } else { 12.0 };
-    control.reserve(&format!("reading {name}"), Bytes::of::<u8>(growth * text.len() as f64))?;
-    let item = &options.item;
+    control.reserve(&format!("reading {name}"), peak_memory(format, text))?;
+    let mut notes = Vec::new();
     let dataset = match format {
         _ if options.split.is_some() && format != Format::PianoRoll => {
             Err(Fault::new(format!("--split is for piano rolls, but this file is {format}")))
@@ -158,14 +197,25 @@ fn parse_text(
         Format::SvmlightTk => svmlight::read(text, item, control),
         Format::Inex => inex::read(text, control),
         Format::Newick => newick::read(text, control),
+        Format::Conllu => conllu::read(text, options, control),
+        Format::Xml => xml::read(text, options, control),
         Format::Fasta => fasta::read(text, item.class_from_header == Some(true), control),
         Format::Ts => ts::read(text, item.missing, control),
         Format::PianoRoll => piano_roll::read(text, options.split.as_deref()),
         Format::Npy => npy::read(text.as_bytes(), control),
+        Format::Table => table::read(text, options, &mut notes, control),
+        Format::Text => column::read_file(text, item),
         Format::Jsonl => jsonl::read(text, control),
-        Format::Conllu | Format::Xml | Format::Table => {
-            Err(Fault::new(format!("{format} cannot be read")))
-        }
     };
-    dataset.map_err(|fault| fault.located_in(text))
+    Ok(Loaded { dataset: dataset?, format, notes })
+}
+
+/// Fails if `--target` named a `place` that no item has.
+fn expect_targets(dataset: Dataset, options: &ReadOptions, place: &str) -> Parsed<Dataset> {
+    match &options.item.target {
+        Some(name) if dataset.targets().is_none() && !options.allow_unlabelled => {
+            Err(Fault::new(format!("--target {} names no {place}", fault::quote(name))))
+        }
+        _ => Ok(dataset),
+    }
 }

@@ -49,13 +49,16 @@ impl<'a> Input<'a> {
         Ok(bytes)
     }
 
-    /// The text: UTF-8, or what a byte-order mark says.
+    /// The text: UTF-8, or what a byte-order mark or an XML declaration says.
     pub(super) fn into_text(self, name: &str, control: &Control) -> Parsed<String> {
         let mut bytes = self.into_bytes(name, control)?;
-        let mut text = match Encoding::for_bom(&bytes) {
+        let mut text = match Encoding::for_bom(&bytes).or_else(|| Some((xml_encoding(&bytes)?, 0)))
+        {
             Some((encoding, mark)) if encoding != UTF_8 => encoding
                 .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
-                .ok_or_else(|| Fault::new("the UTF-16 text is damaged or cut short"))?
+                .ok_or_else(|| {
+                    Fault::new(format!("the {} text is damaged or cut short", encoding.name()))
+                })?
                 .into_owned(),
             mark => {
                 bytes.drain(..mark.map_or(0, |(_, length)| length));
@@ -73,6 +76,13 @@ impl<'a> Input<'a> {
         }
         Ok(text)
     }
+}
+
+fn xml_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let declaration = bytes.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
+    let rest = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
+    let label = rest.split(|byte| b"\"'".contains(byte)).nth(1)?;
+    Encoding::for_label(label).filter(|encoding| encoding.is_ascii_compatible())
 }
 
 const NOT_UTF_8: &str = "this is not UTF-8 text; save the file as UTF-8";

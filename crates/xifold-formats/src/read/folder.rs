@@ -1,0 +1,190 @@
+//! Folders and zips of data files. A subfolder names the class of all that it holds.
+
+use std::collections::HashMap;
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use xifold_core::{Bytes, Control};
+
+use super::collect::annotate;
+use super::fault::{Fault, Parsed};
+use super::text::Input;
+use super::{Contents, Loaded, detect, join, open};
+use crate::{Format, ReadError, ReadOptions};
+
+pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
+/// The files of a folder or zip, read but not yet parsed.
+struct Files<'a> {
+    root: &'a str,
+    options: &'a ReadOptions,
+    control: &'a Control,
+    /// Each file's path below the root, with `/` between its parts.
+    files: Vec<(String, Contents)>,
+    size: Bytes,
+}
+
+pub(super) fn read_folder(
+    folder: &Path,
+    options: &ReadOptions,
+    control: &Control,
+) -> Result<Loaded, ReadError> {
+    let root = folder.display().to_string();
+    let mut files = Files::new(&root, options, control);
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).into_iter();
+    for entry in walk.filter_entry(|entry| !is_hidden(&entry.file_name().to_string_lossy())) {
+        let entry = entry.map_err(|error| Fault::Io(error.into()).in_file(&root))?;
+        if entry.file_type().is_file() {
+            let below = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+            let parts: Vec<_> = below.iter().map(|part| part.to_string_lossy()).collect();
+            files.add(parts.join("/"), || open(entry.path()).1)?;
+        }
+    }
+    files.parse(0)
+}
+
+pub(super) fn read_zip(
+    name: &str,
+    input: Input<'_>,
+    options: &ReadOptions,
+    control: &Control,
+) -> Result<Loaded, ReadError> {
+    let damaged =
+        |error| Fault::new(format!("the zip is damaged or cut short: {error}")).in_file(name);
+    let bytes = input.into_bytes(name, control).map_err(|fault| fault.in_file(name))?;
+    let mut zip = zip::ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    if ["[Content_Types].xml", "mimetype"].iter().any(|it| zip.index_for_name(it).is_some()) {
+        return Err(Fault::new("this is an office document; save it as CSV").in_file(name));
+    }
+    let mut files = Files::new(name, options, control);
+    for index in 0..zip.len() {
+        let mut entry = zip.by_index(index).map_err(damaged)?;
+        let path = entry.name().map_err(damaged)?.into_owned();
+        let parts: Vec<_> =
+            path.split(['/', '\\']).filter(|it| !matches!(*it, "" | "." | "..")).collect();
+        if !entry.is_dir() && !parts.iter().any(|part| is_hidden(part)) {
+            files.add(parts.join("/"), || Input::new(entry.by_ref(), 0))?;
+        }
+    }
+    // A zip of a folder holds that folder.
+    let first = files.files.first().map_or("", |file| &file.0);
+    let mut prefixes = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
+    let shared = prefixes.find(|prefix| files.files.iter().all(|file| file.0.starts_with(prefix)));
+    let shared = shared.map_or(0, str::len);
+    files.parse(shared)
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || ["__MACOSX", "Thumbs.db", "desktop.ini"].contains(&name)
+}
+
+/// Whether a file describes the data beside it.
+fn is_documentation(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let stem = name.strip_suffix(".md").or(name.strip_suffix(".txt")).unwrap_or(&name);
+    ["readme", "license", "licence", "copying"].contains(&stem) || name == "source.md"
+}
+
+impl<'a> Files<'a> {
+    fn new(root: &'a str, options: &'a ReadOptions, control: &'a Control) -> Self {
+        Self { root, options, control, files: Vec::new(), size: Bytes(0) }
+    }
+
+    fn name_of(&self, path: &str) -> String {
+        format!("{}/{path}", self.root.trim_end_matches('/'))
+    }
+
+    fn add<'b>(
+        &mut self,
+        path: String,
+        input: impl FnOnce() -> Parsed<Input<'b>>,
+    ) -> Result<(), ReadError> {
+        if is_documentation(&path) {
+            return Ok(());
+        }
+        let name = self.name_of(&path);
+        if path.ends_with("_graph_indicator.txt") {
+            return Err(Fault::new("this holds graphs, which cannot be read").in_file(self.root));
+        }
+        let contents =
+            input().and_then(|input| Contents::new(&name, input, self.options, self.control));
+        let contents = contents.map_err(|fault| fault.in_file(&name))?;
+        // Each file is parsed, and then copied into the whole.
+        self.size = self.size + contents.parsed_size() + contents.parsed_size();
+        self.control.reserve(&format!("reading {}", self.root), self.size)?;
+        self.files.push((path, contents));
+        Ok(())
+    }
+
+    /// The format of the files whose extension says nothing: what most of them look like, or else
+    /// plain text. Prose may start like any format, so no single file decides.
+    fn unnamed_format(&self) -> Format {
+        let item = &self.options.item;
+        if item.read_as.is_some() && item.column.is_none() {
+            return Format::Text;
+        }
+        let (mut votes, mut voters) = (HashMap::new(), 0);
+        for (path, contents) in &self.files {
+            if let (None, Contents::Text(text)) = (Format::from_path(path), contents) {
+                let format = detect::format(path, text, item);
+                let format = format.filter(|&it| it != Format::Table || item.column.is_some());
+                *votes.entry(format.unwrap_or(Format::Text)).or_insert(0) += 1;
+                voters += 1;
+            }
+        }
+        votes.into_iter().find(|vote| 2 * vote.1 > voters).map_or(Format::Text, |vote| vote.0)
+    }
+
+    /// The items of all files, whose paths count from byte `start`.
+    fn parse(mut self, start: usize) -> Result<Loaded, ReadError> {
+        self.files.sort_by(|a, b| a.0.cmp(&b.0));
+        let for_unnamed = ReadOptions {
+            format: self.options.format.or_else(|| Some(self.unnamed_format())),
+            ..self.options.clone()
+        };
+        let (mut parts, mut ids, mut targets) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut first_format, mut all_notes) = (None, Vec::new());
+        let (files, stage) = (self.files.len(), self.control.stage("reading", self.files.len()));
+        for (path, contents) in std::mem::take(&mut self.files) {
+            let (name, path) = (self.name_of(&path), &path[start..]);
+            let class = path.split_once('/').map(|(class, _)| class);
+            let alone = files == 1 && class.is_none();
+            let unnamed = !alone && Format::from_path(path).is_none();
+            let loaded = contents.parse(
+                &name,
+                if unnamed { &for_unnamed } else { self.options },
+                self.control,
+            )?;
+            if alone {
+                return Ok(loaded);
+            }
+            let Loaded { dataset, format, notes } = loaded;
+            let alike = parts.first().map_or(Ok(()), |first| join::expect_alike(first, &dataset));
+            alike.map_err(|fault| fault.in_file(&name))?;
+            let has_ids = (0..dataset.len()).any(|item| dataset.id(item) != (item + 1).to_string());
+            for item in 0..dataset.len() {
+                ids.push(Some(match dataset.len() {
+                    _ if has_ids => dataset.id(item).into_owned(),
+                    1 => path.to_owned(),
+                    _ => format!("{path}:{}", item + 1),
+                }));
+                targets.push(class.map(str::to_owned).or_else(|| dataset.targets()?[item].clone()));
+            }
+            first_format.get_or_insert(format);
+            all_notes.extend(notes);
+            parts.push(dataset);
+            stage.advance(1)?;
+        }
+        let whole = || {
+            let format = first_format.ok_or_else(|| Fault::new("there are no data files in it"))?;
+            all_notes.sort_unstable();
+            all_notes.dedup();
+            Ok(Loaded {
+                dataset: annotate(join::join(&parts)?, ids, targets)?,
+                format,
+                notes: all_notes,
+            })
+        };
+        whole().map_err(|fault: Fault| fault.in_file(self.root))
+    }
+}

@@ -1,0 +1,119 @@
+//! A table's text as rows of cells.
+//!
+//! Quoting is strict, unlike in the usual CSV parsers, where a stray quote swallows the rows after it.
+
+use std::borrow::Cow;
+
+use crate::read::fault::{Fault, Parsed};
+
+pub(super) struct Grid<'a> {
+    /// Slices of the text, with their quotes and padding.
+    cells: Vec<&'a str>,
+    bounds: Vec<usize>,
+    delimiter: u8,
+    quoting: bool,
+}
+
+impl<'a> Grid<'a> {
+    /// The first `limit` rows that are not blank.
+    pub(super) fn new(text: &'a str, delimiter: u8, limit: usize) -> Parsed<Self> {
+        // Between tabs, quotes are ordinary characters unless the whole file uses them as CSV does.
+        Self::split(text, delimiter, true, limit).or_else(|fault| match delimiter {
+            b'\t' => Self::split(text, delimiter, false, limit),
+            _ => Err(fault),
+        })
+    }
+
+    /// The delimiter that cuts most of the first rows into equally many cells, if one does.
+    pub(super) fn guess_delimiter(text: &'a str) -> Option<u8> {
+        let agreement = |delimiter| {
+            let split = |quoting| Self::split(text, delimiter, quoting, 100);
+            let grid = split(true).or_else(|_| split(false)).ok()?;
+            let (width, rows) = grid.usual_width();
+            (width > 1 && 2 * rows >= grid.len()).then(|| (100 * rows / grid.len(), delimiter))
+        };
+        // Of equals the last wins: text and decimals hold commas far more often than tabs.
+        let scores = b"|,;\t".iter().copied().filter_map(agreement);
+        scores.max_by_key(|score| score.0).map(|score| score.1)
+    }
+
+    fn split(text: &'a str, delimiter: u8, quoting: bool, limit: usize) -> Parsed<Self> {
+        let mut grid = Self { cells: Vec::new(), bounds: vec![0], delimiter, quoting };
+        let mut rest = text;
+        while grid.len() < limit {
+            let quoted = if quoting { quoted_length(rest)? } else { 0 };
+            let tail = &rest.as_bytes()[quoted..];
+            let end = quoted + memchr::memchr2(delimiter, b'\n', tail).unwrap_or(tail.len());
+            if quoted > 0 && !rest[quoted..end].trim_ascii().is_empty() {
+                let cause = "text follows a closing quote; inside quotes, a quote is written twice";
+                return Err(Fault::at(rest, cause));
+            }
+            let (cell, ending) = (&rest[..end], rest.as_bytes().get(end));
+            if ending == Some(&delimiter) {
+                grid.cells.push(cell);
+            } else {
+                grid.cells.push(cell.trim_end_matches('\r'));
+                let start = grid.bounds[grid.len()];
+                if grid.cells[start..].iter().all(|cell| cell.trim().is_empty()) {
+                    grid.cells.truncate(start);
+                } else {
+                    grid.bounds.push(grid.cells.len());
+                }
+            }
+            let Some(after) = rest.get(end + 1..) else { break };
+            rest = after;
+        }
+        Ok(grid)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub(super) fn row(&self, row: usize) -> &[&'a str] {
+        &self.cells[self.bounds[row]..self.bounds[row + 1]]
+    }
+
+    /// The commonest number of cells in the first rows, and how many of them have it.
+    pub(super) fn usual_width(&self) -> (usize, usize) {
+        let mut widths: Vec<_> = (0..self.len().min(100)).map(|row| self.row(row).len()).collect();
+        widths.sort_unstable();
+        let runs = widths.chunk_by(|a, b| a == b).map(|run| (run[0], run.len()));
+        runs.max_by_key(|run| run.1).unwrap_or_default()
+    }
+
+    /// A cell's text as an item. Spaces beside a tab are part of it; beside a comma they are padding.
+    pub(super) fn text(&self, cell: &'a str) -> Cow<'a, str> {
+        let trimmed = cell.trim_ascii();
+        let inside = trimmed.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+        match inside.filter(|_| self.quoting) {
+            Some(inside) if inside.contains(['"', '\r']) => {
+                inside.replace("\"\"", "\"").replace("\r\n", "\n").into()
+            }
+            Some(inside) => inside.into(),
+            None if self.delimiter == b'\t' => cell.into(),
+            None => trimmed.into(),
+        }
+    }
+
+    /// A cell as a name or a number, with no space around it.
+    pub(super) fn value(&self, cell: &'a str) -> Cow<'a, str> {
+        match self.text(cell) {
+            Cow::Borrowed(text) => text.trim().into(),
+            Cow::Owned(text) => text.trim().to_owned().into(),
+        }
+    }
+}
+
+/// The length up to the closing quote if `text` opens with a quoted cell, or else 0.
+fn quoted_length(text: &str) -> Parsed<usize> {
+    let Some(mut rest) = text.trim_start_matches(' ').strip_prefix('"') else { return Ok(0) };
+    loop {
+        let closed = rest.split_once('"');
+        let after = closed.ok_or_else(|| Fault::at(text, "a quote is never closed"))?.1;
+        match after.strip_prefix('"') {
+            Some(more) => rest = more,
+            None => return Ok(text.len() - after.len()),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! CSV and TSV: one column of texts or trees, or else the numeric columns as vectors.
+
+mod grid;
+mod header;
+mod numbers;
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use xifold_core::Control;
+use xifold_structures::{Dataset, DenseLabels, Sequences, Structures};
+
+use self::grid::Grid;
+use self::header::{Header, same_name};
+use self::numbers::{decimal_mark, is_numeric};
+use super::collect::annotate;
+use super::column;
+use super::fault::{Fault, Parsed, quote};
+use super::text::non_blank;
+use crate::{ItemOptions, ReadOptions};
+
+/// What statistics programs and spreadsheets write among numbers for one that is missing.
+const ABSENT: [&str; 7] = ["", "NA", "N/A", "n/a", "#N/A", "?", "null"];
+
+pub(super) fn read(
+    text: &str,
+    options: &ReadOptions,
+    notes: &mut Vec<String>,
+    control: &Control,
+) -> Parsed<Dataset> {
+    let item = &options.item;
+    let table = Table::new(text, item)?;
+    control.check()?;
+    let find = |option: &str, wanted: &Option<String>, optional: bool| {
+        let Some(wanted) = wanted else { return Ok(None) };
+        match table.header.column(wanted)? {
+            None if !optional => {
+                let (wanted, choices) = (quote(wanted), table.header.choices());
+                Err(Fault::new(format!("{option} {wanted} is not a column; {choices}")))
+            }
+            found => Ok(found),
+        }
+    };
+    let column = find("--column", &item.column, false)?;
+    let target = find("--target", &item.target, options.allow_unlabelled)?;
+    // pandas and R write their row names first, under a blank name.
+    let row_names = table.header.names.first().is_some_and(String::is_empty).then_some(0);
+    let row_names = row_names.filter(|_| column != row_names && target != row_names);
+    let id = find("--id", &item.id, options.allow_unlabelled)?.or(row_names);
+    if column.is_some() && column == target {
+        return Err(Fault::new("--column and --target are the same column"));
+    }
+
+    let is_free = |&at: &usize| {
+        ![target, id, row_names].contains(&Some(at)) && table.values(at).any(|it| !it.is_empty())
+    };
+    let (numeric, textual): (Vec<_>, Vec<_>) = match column {
+        Some(column) => (Vec::new(), vec![column]),
+        None => (0..table.header.width).filter(is_free).partition(|&at| {
+            item.read_as.is_none() && table.values(at).any(|value| is_numeric(&value))
+        }),
+    };
+    let numeric_target = target.filter(|&at| {
+        table.values(at).all(|value| ABSENT.contains(&&*value) || is_numeric(&value))
+            && table.values(at).any(|value| is_numeric(&value))
+    });
+    let mark = match item.decimal {
+        Some(mark @ ('.' | ',')) => mark,
+        Some(other) => return Err(Fault::new(format!("--decimal is . or , but not {other:?}"))),
+        None => {
+            let columns = || numeric.iter().copied().chain(numeric_target);
+            let cells = table.rows().flat_map(|row| columns().map(|at| row[at]));
+            decimal_mark(cells.map(|cell| (cell, table.grid.value(cell))))?
+        }
+    };
+
+    let (structures, mut targets) = match textual[..] {
+        _ if !numeric.is_empty() => {
+            let left_out = textual.iter().map(|&at| table.header.describe(at));
+            notes.extend(
+                left_out.map(|name| format!("column {name} holds no numbers and is left out")),
+            );
+            (table.vectors(&numeric, mark)?, Vec::new())
+        }
+        [column] => table.items(column, item)?,
+        _ => {
+            let choices = table.header.choices();
+            return Err(Fault::new(format!("say which column to read with --column; {choices}")));
+        }
+    };
+    if let Some(at) = numeric_target {
+        targets = table.rows().map(|row| table.target(row, at, mark)).collect::<Parsed<_>>()?;
+    } else if let Some(at) = target {
+        targets = table.values(at).map(|value| non_blank(&value)).collect();
+    }
+    let ids = id.into_iter().flat_map(|at| table.values(at)).map(|value| non_blank(&value));
+    annotate(Dataset::single(structures), ids.collect(), targets)
+}
+
+struct Table<'a> {
+    grid: Grid<'a>,
+    header: Header,
+}
+
+impl<'a> Table<'a> {
+    /// A table with at least one row of data, and a cell in every column of each.
+    fn new(text: &'a str, options: &ItemOptions) -> Parsed<Self> {
+        let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+        // Excel reads the delimiter from a first line such as `sep=;`.
+        let declared =
+            first.trim_end_matches('\r').strip_prefix("sep=").and_then(|it| it.parse().ok());
+        let text = if declared.is_some() { rest } else { text };
+        let delimiter = match options.delimiter.or(declared) {
+            Some(given) if given.is_ascii() && !"\"\r\n".contains(given) => given as u8,
+            Some(given) => return Err(Fault::new(format!("{given:?} cannot be a delimiter"))),
+            None if options.column.as_ref().is_some_and(|name| same_name(first, name)) => b'\t',
+            None => Grid::guess_delimiter(text).unwrap_or(b'\t'),
+        };
+        let grid = Grid::new(text, delimiter, usize::MAX)?;
+        let no_rows = || Fault::new("the table has no rows of data");
+        if grid.len() == 0 {
+            return Err(no_rows());
+        }
+        let header = Header::find(&grid, options)?;
+        for cells in header.rows.iter().map(|&row| grid.row(row)) {
+            let extra = cells.get(header.width..);
+            if !extra.is_some_and(|extra| extra.iter().all(|cell| cell.trim().is_empty())) {
+                let (width, found, delimiter) = (header.width, cells.len(), char::from(delimiter));
+                let cause = format!(
+                    "expected {width} cells, found {found}; if {delimiter:?} is not what separates \
+                     them, give --delimiter"
+                );
+                return Err(Fault::at(cells[0], cause));
+            }
+        }
+        if header.rows.is_empty() { Err(no_rows()) } else { Ok(Self { grid, header }) }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &[&'a str]> {
+        self.header.rows.iter().map(|&row| self.grid.row(row))
+    }
+
+    fn values(&self, column: usize) -> impl Iterator<Item = Cow<'a, str>> {
+        self.rows().map(move |row| self.grid.value(row[column]))
+    }
+
+    fn items(&self, at: usize, options: &ItemOptions) -> Parsed<(Structures, Vec<Option<String>>)> {
+        let texts: Vec<_> = self.rows().map(|row| self.grid.text(row[at])).collect();
+        let place =
+            |item: usize, fault: Fault| fault.moved_to(self.grid.row(self.header.rows[item])[at]);
+        column::read(texts.iter().map(|text| &**text), options, place)
+    }
+
+    fn vectors(&self, columns: &[usize], mark: char) -> Parsed<Structures> {
+        let mut values = vec![0.0; self.header.rows.len() * columns.len()];
+        let rows = values.par_chunks_mut(columns.len()).zip(&self.header.rows).with_min_len(64);
+        let fault = rows.find_map_first(|(vector, &row)| {
+            let fill = |(value, &at): (&mut f64, _)| {
+                self.number(self.grid.row(row), at, mark).map(|number| *value = number)
+            };
+            vector.iter_mut().zip(columns).try_for_each(fill).err()
+        });
+        fault.map_or(Ok(()), Err)?;
+        Ok(Sequences::from_vectors(DenseLabels::new(columns.len(), values)?)?.into())
+    }
+
+    fn number(&self, row: &[&'a str], column: usize, mark: char) -> Parsed<f64> {
+        let text = self.grid.value(row[column]);
+        let cause = match numbers::parse(&text, mark) {
+            Some(value) if value.is_finite() => return Ok(value),
+            Some(_) => "is not finite",
+            None if ABSENT.contains(&&*text) => "is a missing value",
+            None if is_numeric(&text) => "has another decimal mark than the rest; see --decimal",
+            None => "is not a number; name a column of text with --id, --target or --column",
+        };
+        let (text, name) = (quote(&text), self.header.describe(column));
+        Err(Fault::at(row[column], format!("{text} in column {name} {cause}")))
+    }
+
+    /// A number as a target keeps its digits, since it may name a class.
+    fn target(&self, row: &[&'a str], column: usize, mark: char) -> Parsed<Option<String>> {
+        let text = self.grid.value(row[column]);
+        if ABSENT.contains(&&*text) {
+            return Ok(None);
+        }
+        self.number(row, column, mark)?;
+        Ok(numbers::plain(&text, mark).map(Cow::into_owned))
+    }
+}

@@ -1,0 +1,10 @@
+//! Readers and writers, through the public interface.
+
+mod common;
+mod folders;
+mod inputs;
+mod outputs;
+mod round_trips;
+mod sequences;
+mod tables;
+mod trees;

@@ -1,0 +1,126 @@
+//! Writing and then reading gives the same data.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use xifold_core::Control;
+use xifold_formats::{Format, Matrix, Output, read_matrix, write_matrix};
+use xifold_structures::{
+    Dataset, DenseLabels, Field, Forest, ForestBuilder, Labels, Sequences, SparseLabels,
+    SymbolLabels,
+};
+
+use crate::common::*;
+
+const AWKWARD: &str =
+    r#"(|[ab]|[()\\ \t\n\r#"';é>@\x00\u{a0}\u{feff}]{1,3}|\\u\{(28)?\}|\PC{1,4})"#;
+
+fn number() -> impl Strategy<Value = f64> {
+    use proptest::num::f64::{NEGATIVE, NORMAL, POSITIVE, SUBNORMAL, ZERO};
+    prop_oneof![POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | ZERO, (-9..9).prop_map(f64::from)]
+}
+
+/// Forty labels of any kind.
+fn labels() -> impl Strategy<Value = Labels> {
+    let rows = || vec(proptest::collection::btree_map(0..9u32, number(), 0..3), 40);
+    let fill = |mut labels: SparseLabels, rows: Vec<_>| {
+        rows.into_iter().for_each(|row| labels.push(row).unwrap());
+        Labels::from(labels)
+    };
+    let names = || SparseLabels::named("abc\"\\\n é0".chars().map(String::from).collect());
+    prop_oneof![
+        symbols(),
+        vec(number(), 80).prop_map(|values| DenseLabels::new(2, values).unwrap().into()),
+        rows().prop_map(move |rows| fill(SparseLabels::numbered(9), rows)),
+        rows().prop_map(move |rows| fill(names(), rows)),
+    ]
+}
+
+fn symbols() -> impl Strategy<Value = Labels> {
+    vec(AWKWARD, 40).prop_map(|texts| SymbolLabels::from_iter(texts).into())
+}
+
+/// Three trees, from steps that open a node, close one or leave a slot empty.
+fn forest(labels: impl Strategy<Value = Labels>) -> impl Strategy<Value = Forest> {
+    (labels, vec(vec(0..5u8, 0..12), 3)).prop_map(|(labels, trees)| {
+        let (mut builder, mut nodes) = (ForestBuilder::default(), 0);
+        for steps in trees {
+            if steps.is_empty() {
+                builder.empty().unwrap();
+            }
+            for step in steps {
+                match (step, builder.depth()) {
+                    (0 | 1, 2..) => builder.close().unwrap(),
+                    (2, 1..) => builder.empty().unwrap(),
+                    _ => nodes += builder.open().map(|()| 1).unwrap(),
+                }
+            }
+            (0..builder.depth()).for_each(|_| builder.close().unwrap());
+        }
+        builder.finish(labels.select(0..nodes).unwrap()).unwrap()
+    })
+}
+
+fn targets(text: &'static str) -> impl Strategy<Value = Vec<Option<String>>> {
+    vec(proptest::option::of(text), 3)
+}
+
+fn check(dataset: &Dataset, format: Format, name: &str) -> Result<(), TestCaseError> {
+    prop_assert_eq!(&load(name, written(dataset, format)), dataset);
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn trees(trees in forest(symbols()), targets in targets(AWKWARD)) {
+        check(&Dataset::single(trees).with_targets(targets)?, Format::Brackets, "a.mrg")?;
+    }
+
+    #[test]
+    fn any_dataset(
+        trees in forest(labels()),
+        steps in labels(),
+        lengths in vec(0..3usize, 3),
+        ids in vec(AWKWARD, 3),
+        targets in targets(AWKWARD),
+    ) {
+        let sequences = Sequences::new(steps.select(0..lengths.iter().sum())?, lengths)?;
+        let fields = [("id", trees.into()), ("\"", sequences.into())];
+        let fields = fields.map(|(name, structures)| Field { name: name.into(), structures });
+        check(&Dataset::new(fields.into())?.with_ids(ids)?.with_targets(targets)?, Format::Jsonl, "a")?;
+    }
+
+    #[test]
+    fn strings(strings in vec("[ACGT*É@+-]{0,9}", 3), ids in vec("[a-z>é]{1,3}", 3)) {
+        check(&Dataset::single(Sequences::from_strings(strings)?).with_ids(ids)?, Format::Fasta, "a")?;
+    }
+
+    #[test]
+    fn series(
+        values in vec(number(), 27),
+        width in 1..4usize,
+        lengths in vec(0..4usize, 3),
+        targets in targets("[aB1.é#-]{1,2}"),
+    ) {
+        let cut = |lengths: Vec<usize>| {
+            let values = values[..width * lengths.iter().sum::<usize>()].to_vec();
+            Dataset::single(Sequences::new(DenseLabels::new(width, values).unwrap(), lengths).unwrap())
+        };
+        check(&cut(vec![lengths[0]; 3]), Format::Npy, "a")?;
+        check(&cut(lengths).with_targets(targets)?, Format::Ts, "a")?;
+    }
+
+    #[test]
+    fn rolls(pieces in vec(vec(vec(0..128u8, 0..4), 0..4), 1..4)) {
+        check(&load("a", format!("{pieces:?}")), Format::PianoRoll, "a")?;
+    }
+
+    #[test]
+    fn matrices(values in vec(number(), 6), name in r"a\.(npy|tsv|csv)(\.gz)?") {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join(name);
+        write_matrix(Output::create(&path)?, 2, 3, &values)?;
+        prop_assert_eq!(read_matrix(path, &Control::default())?, Matrix { rows: 2, columns: 3, values });
+    }
+}
