@@ -1,0 +1,4 @@
+//! The flat collections against plain recursive trees and lists.
+
+mod brute_force;
+mod stored;
