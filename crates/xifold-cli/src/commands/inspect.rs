@@ -49,7 +49,7 @@ impl Inspect {
     }
 
     fn data(&self, session: &Session) -> Result<Report> {
-        let Loaded { mut dataset, format } = self.reader.load(&self.path, None, session)?;
+        let Loaded { mut dataset, format, .. } = self.reader.load(&self.path, None, session)?;
         if self.plot.is_some() {
             return Err(usage_error(
                 "--plot draws a model's singular values, but this is a dataset",
