@@ -40,7 +40,9 @@ impl Vocabulary {
 
     /// The number of `text`, if it has one.
     pub fn get(&self, text: &str) -> Option<u32> {
-        self.index.find(hash(text), |&symbol| self.text(symbol) == text).copied()
+        // `memcmp` is very slow on the dangling pointer of an empty string, a common label.
+        let same = |other: &str| if text.is_empty() { other.is_empty() } else { other == text };
+        self.index.find(hash(text), |&symbol| same(self.text(symbol))).copied()
     }
 
     /// The text of `symbol`. Panics if there is no such symbol.

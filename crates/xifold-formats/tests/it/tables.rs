@@ -89,6 +89,7 @@ fn unclear_and_broken_tables_name_the_cause() {
             ("a,y,y\n1,2,3", "both called"),
             ("a,b,y\nu,v,w", "--column"),
             ("a,y\n", "no rows"),
+            ("n,a,y\nu,1,p\nv,2,q\nTotal,3,", "line 4: the last row holds totals"),
         ],
     );
     refuses("a.csv", &columns("2", "1", ""), &[("p,AC\nq,GT", "--header or --no-header")]);

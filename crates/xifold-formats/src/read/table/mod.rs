@@ -152,6 +152,13 @@ impl<'a> Table<'a> {
     }
 
     fn vectors(&self, columns: &[usize], mark: char) -> Parsed<Structures> {
+        let is_total = |cell: &&&'a str| self.grid.value(cell).eq_ignore_ascii_case("total");
+        let last = self.rows().last().and_then(|row| row.first()).filter(is_total);
+        if let Some(cell) = last
+            && self.rows().filter(|row| is_total(&&row[0])).count() == 1
+        {
+            return Err(Fault::at(cell, "the last row holds totals, not an item; remove it"));
+        }
         let mut values = vec![0.0; self.header.rows.len() * columns.len()];
         let rows = values.par_chunks_mut(columns.len()).zip(&self.header.rows).with_min_len(64);
         let fault = rows.find_map_first(|(vector, &row)| {
