@@ -24,6 +24,11 @@ impl<T> Lists<T> {
         self.bounds.push(self.values.len());
     }
 
+    pub(crate) fn reserve(&mut self, lists: usize, values: usize) {
+        self.bounds.reserve(lists);
+        self.values.reserve(values);
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.bounds.len() - 1
     }

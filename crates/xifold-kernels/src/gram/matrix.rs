@@ -1,7 +1,10 @@
 use memmap2::MmapMut;
+use rayon::prelude::*;
 use xifold_core::{Bytes, Control, KernelRows};
 
 use crate::{KernelError, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Kernel values, row after row. A square one serves a learner as [`KernelRows`].
 #[derive(Debug)]
@@ -15,10 +18,16 @@ impl Matrix {
     pub(super) fn zeros(rows: usize, columns: usize, control: &Control) -> Result<Self> {
         let size = Bytes::of::<f64>(rows as f64 * columns as f64);
         control.reserve(&format!("a {rows} × {columns} Gram matrix"), size)?;
-        let memory = MmapMut::map_anon(size.0.max(8) as usize).map_err(KernelError::Allocation)?;
+        let mut memory =
+            MmapMut::map_anon(size.0.max(8) as usize).map_err(KernelError::Allocation)?;
         // With small pages, page faults take longer than most kernels. It is only a hint.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
+        // Two threads that first touch a page together would both clear it.
+        memory.par_chunks_mut(HUGE_PAGE).try_for_each(|page| {
+            page[0] = 0;
+            control.check()
+        })?;
         Ok(Self { rows, columns, memory })
     }
 

@@ -163,10 +163,10 @@ impl Gram {
     }
 
     /// The median of the distances above 0 between columns, in the kernel's feature space, or 1 if
-    /// there are none. Of more than 2,000 columns, an evenly spaced 2,000 or fewer are used.
+    /// there are none. It looks at the columns in [`median_sample`](Self::median_sample).
     pub fn median_distance(&self, control: &Control) -> Result<f64> {
-        let step = self.columns.len().div_ceil(MEDIAN_ITEMS).max(1);
-        let columns: Vec<_> = self.columns.iter().copied().step_by(step).collect();
+        let columns: Vec<_> =
+            Self::median_sample(self.columns.len()).iter().map(|&at| self.columns[at]).collect();
         let matrix = Self { rows: columns.clone(), columns, ..self.clone() }.matrix(control)?;
         let own = matrix.diagonal();
         let mut squares = Vec::new();
@@ -180,6 +180,12 @@ impl Gram {
         let (count, order) = (squares.len(), f64::total_cmp);
         let mut ranked = |rank| squares.select_nth_unstable_by(rank, order).1.sqrt();
         Ok(if count == 0 { 1.0 } else { ranked((count - 1) / 2).midpoint(ranked(count / 2)) })
+    }
+
+    /// The columns that a median is taken over: all, or an evenly spread 2,000.
+    pub fn median_sample(columns: usize) -> Vec<usize> {
+        let count = columns.min(MEDIAN_ITEMS);
+        (0..count).map(|at| at * columns / count).collect()
     }
 
     fn factors(&self) -> Result<Vec<f64>> {

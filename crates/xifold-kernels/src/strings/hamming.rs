@@ -64,14 +64,18 @@ pub(super) fn index(
         levels.clone().map(|(blanks, _)| binomial(length, blanks) * matches(blanks).min(typical));
     let by_features =
         3.0 * shared.sum::<f64>() + 600.0 * patterns * typical / batch.columns().max(1) as f64;
-    let by_sliding = typical * typical / 24.0 * (64.0 / batch.columns().clamp(1, 64) as f64);
+    let by_sliding = typical * typical / 48.0 * (64.0 / batch.columns().clamp(1, 64) as f64);
     let memory = patterns * total * (4.0 * length as f64 + 56.0);
     let margin = match memory {
         _ if memory <= batch.room() => 1.0,
         _ if memory <= batch.control().memory().0 as f64 => 30.0,
         _ => f64::INFINITY,
     };
-    if symbols <= sliding::SYMBOLS && heaviest < 2f64.powi(63) && by_sliding <= margin * by_features
+    let profiles = 64.0 * longest * (symbols * rayon::current_num_threads()) as f64;
+    if symbols <= sliding::SYMBOLS
+        && profiles <= batch.control().memory().0 as f64 / 2.0
+        && heaviest < 2f64.powi(63)
+        && by_sliding <= margin * by_features
     {
         return Ok(Arc::new(Sliding::new(strings, batch, length, weights)));
     }

@@ -1,4 +1,5 @@
 mod aligned;
+mod bytes;
 mod hamming;
 mod kmers;
 mod mismatch;

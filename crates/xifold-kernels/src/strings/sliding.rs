@@ -1,12 +1,13 @@
 //! Hamming distances between all windows of one string and of 64 others, a byte per column.
 //!
 //! Along a diagonal the distance changes by the pair that enters the window and the pair that leaves.
-//! A byte shuffle then looks up one byte of each weight.
+//! A band of neighbouring diagonals moves together, and a byte shuffle looks up their weights.
 
 use std::sync::Arc;
 
 use xifold_core::Control;
 
+use super::bytes::{Bytes, LANES, Line, Portable};
 use super::{Strings, side_by_side};
 use crate::lists::Lists;
 use crate::simd::Lanes;
@@ -14,14 +15,15 @@ use crate::{Batch, Index};
 
 /// The most symbols; one more value pads.
 pub(super) const SYMBOLS: usize = 255;
-const LANES: usize = 64;
-/// Added to a distance, these set the high bit, which looks up zero, from 16 on or always.
-const INSIDE: u8 = 0x70;
-const PAST_END: u8 = 0x80;
+const PADDING: u8 = u8::MAX;
+/// Diagonals that move together.
+const BAND: usize = 8;
+/// Distances start here, so that from 16 on their high bit is set, which looks up zero.
+const ORIGIN: u8 = 0x70;
+/// Added to the distance of a window that reaches outside its string.
+const OUTSIDE: u8 = 16;
 /// The most bytes that 16 bits can add up.
 const RUN: usize = 256;
-
-type Line = Lanes<u8, LANES>;
 
 pub(super) struct Sliding {
     strings: Arc<Strings>,
@@ -29,8 +31,8 @@ pub(super) struct Sliding {
     weights: Vec<f64>,
     /// The weights' bytes, least significant first.
     planes: Vec<[u8; 16]>,
-    /// For each strand and tile: the symbols, and which of them lie inside their strings.
-    strands: Vec<[Lists<Line>; 2]>,
+    /// The tiles of each strand.
+    strands: Vec<Lists<Line>>,
     control: Control,
 }
 
@@ -44,13 +46,7 @@ impl Sliding {
         let whole = |h: usize| weights.get(h).map_or(0, |&weight| weight as u64);
         let bytes = (0..16).map(whole).max().and_then(|it| it.checked_ilog(256)).unwrap_or(0) + 1;
         let plane = |byte| std::array::from_fn(|h| (whole(h) >> (8 * byte)) as u8);
-        let tiles = |strand| {
-            let bias = |symbol| if symbol == super::BLANK { PAST_END } else { INSIDE };
-            [
-                side_by_side(strand, batch.columns(), |it| it as u8),
-                side_by_side(strand, batch.columns(), bias),
-            ]
-        };
+        let tiles = |strand| side_by_side(strand, batch.columns(), |symbol| symbol as u8);
         let reverse = strings.complements.is_some().then_some(&strings.reverse);
         Self {
             planes: (0..bytes).map(plane).collect(),
@@ -65,18 +61,19 @@ impl Sliding {
 
 impl Index for Sliding {
     fn fill(&self, rows: &[usize], width: usize, out: &mut [f64]) {
-        for (&row, out) in rows.iter().zip(out.chunks_mut(width)) {
-            // Four copies of a byte can be broadcast by a plain load.
-            let x: Vec<_> =
-                self.strings.forward.get(row).iter().map(|it| it * 0x0101_0101).collect();
-            for (tile, out) in out.chunks_mut(LANES).enumerate() {
-                for [y, bias] in &self.strands {
+        let mut profile = Profile::default();
+        for strand in &self.strands {
+            for (first, tile) in (0..width).step_by(LANES).zip(strand.iter()) {
+                profile.rebuild(tile, self.strings.alphabet.len(), self.length);
+                for (&row, out) in rows.iter().zip(out.chunks_mut(width)) {
                     for (byte, plane) in self.planes.iter().enumerate() {
-                        let (y, bias, control) = (y.get(tile), bias.get(tile), &self.control);
+                        let (x, control) = (self.strings.forward.get(row), &self.control);
                         let sums =
-                            Job { x: &x, y, bias, length: self.length, plane, control }.dispatch();
+                            Job { x, profile: &profile, length: self.length, plane, control }
+                                .dispatch();
                         let unit = (1u64 << (8 * byte)) as f64;
-                        out.iter_mut()
+                        out[first..]
+                            .iter_mut()
                             .zip(sums)
                             .for_each(|(value, sum)| *value += unit * sum as f64);
                     }
@@ -107,17 +104,57 @@ impl Index for Sliding {
 }
 
 /// Where each diagonal that holds a window starts.
-#[inline(always)]
 fn diagonals(x: usize, y: usize, length: usize) -> impl Iterator<Item = (usize, usize)> {
     let windows = |size: usize| if x.min(y) < length { 0 } else { size - length + 1 };
     (0..windows(x)).map(|i| (i, 0)).chain((1..windows(y)).map(|j| (0, j)))
 }
 
+/// A tile of strings, with a margin of `BAND` places on both sides.
+#[derive(Default)]
+struct Profile {
+    places: usize,
+    /// For each symbol and place, 1 where a string has another symbol.
+    differs: Vec<Line>,
+    /// For the window that starts at each place, [`OUTSIDE`] or 0.
+    penalties: Vec<Line>,
+    /// The numbers of windows in the shortest and the longest string.
+    windows: (usize, usize),
+}
+
+impl Profile {
+    fn rebuild(&mut self, tile: &[Line], symbols: usize, length: usize) {
+        self.places = tile.len() + 2 * BAND;
+        self.differs.resize(symbols * self.places, Lanes([0; LANES]));
+        for (differs, symbol) in self.differs.chunks_mut(self.places).zip(0..PADDING) {
+            for (differs, line) in differs[BAND..].iter_mut().zip(tile) {
+                differs
+                    .0
+                    .iter_mut()
+                    .zip(&line.0)
+                    .for_each(|(it, &other)| *it = u8::from(other != symbol));
+            }
+            differs[..BAND].fill(Lanes([0; LANES]));
+            differs[BAND + tile.len()..].fill(Lanes([0; LANES]));
+        }
+        let ends = tile.get(length - 1..).unwrap_or_default();
+        self.penalties.clear();
+        self.penalties.resize(self.places, Lanes([OUTSIDE; LANES]));
+        for (penalties, end) in self.penalties[BAND..].iter_mut().zip(ends) {
+            penalties.0 = end.0.map(|symbol| if symbol == PADDING { OUTSIDE } else { 0 });
+        }
+        self.windows = (ends.partition_point(|end| !end.0.contains(&PADDING)), ends.len());
+    }
+
+    #[inline(always)]
+    fn band(&self, symbol: u32, place: usize) -> &[Line] {
+        &self.differs[symbol as usize * self.places + place..][..BAND]
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Job<'a> {
     x: &'a [u32],
-    y: &'a [Line],
-    bias: &'a [Line],
+    profile: &'a Profile,
     length: usize,
     plane: &'a [u8; 16],
     control: &'a Control,
@@ -146,35 +183,60 @@ impl Job<'_> {
 
     #[inline(always)]
     fn run<B: Bytes>(self, bytes: B) -> [u64; LANES] {
-        let (zero, lead) = (bytes.load(&Lanes([0; LANES])), self.length - 1);
-        let table = bytes.load(&Lanes(std::array::from_fn(|at| self.plane[at % 16])));
+        let Self { x, profile, length, .. } = self;
+        let (rows, (shortest, longest)) = ((x.len() + 1).saturating_sub(length), profile.windows);
         let mut totals = [0; LANES];
+        if rows == 0 || longest == 0 {
+            return totals;
+        }
+        let zero = bytes.load(&Lanes([0; LANES]));
+        let table = bytes.load(&Lanes(std::array::from_fn(|at| self.plane[at % 16])));
         let (mut sums, mut room) = ([zero; 2], RUN);
-        for (i, j) in diagonals(self.x.len(), self.y.len(), self.length) {
-            let (x, y, bias) = (&self.x[i..], &self.y[j..], &self.bias[j..]);
-            let mut distance = zero;
-            for (&a, b) in x[..lead].iter().zip(y) {
-                distance = bytes.add(distance, bytes.differ(a, bytes.load(b)));
-            }
-            let (mut at, windows) = (0, x.len().min(y.len()) - lead);
-            while at < windows {
-                let end = windows.min(at + room);
-                let entering =
-                    x[at + lead..end + lead].iter().zip(&y[at + lead..]).zip(&bias[at + lead..]);
-                for (((&a, b), bias), (&c, d)) in entering.zip(x[at..].iter().zip(&y[at..])) {
-                    let enters = bytes.differ(a, bytes.load(b));
-                    let index = bytes.add(bytes.add(distance, enters), bytes.load(bias));
-                    sums = bytes.accumulate(sums, bytes.look_up(table, index));
-                    distance =
-                        bytes.add(distance, bytes.sub(enters, bytes.differ(c, bytes.load(d))));
+        // In band b, the window at row i meets those from place b + i − rows on.
+        for band in (BAND + 1..BAND + rows + longest).step_by(BAND) {
+            let first = (rows + 1).saturating_sub(band);
+            let start = band + first - rows;
+            let mut distances = [bytes.load(&Lanes([ORIGIN; LANES])); BAND];
+            for (&symbol, place) in x[first..first + length].iter().zip(start..) {
+                for (distance, differs) in distances.iter_mut().zip(profile.band(symbol, place)) {
+                    *distance = bytes.add(*distance, bytes.load(differs));
                 }
-                (room, at) = (room - (end - at), end);
-                if room == 0 {
+            }
+            for (row, place) in (first..rows).zip(start..BAND + longest) {
+                let mut indices = distances;
+                if place < BAND || place > shortest {
+                    for (index, penalty) in
+                        indices.iter_mut().zip(&profile.penalties[place..][..BAND])
+                    {
+                        *index = bytes.add(*index, bytes.load(penalty));
+                    }
+                }
+                // Most windows are far apart, so a byte nearly always holds the band's weights.
+                let mut weights = zero;
+                for index in indices {
+                    weights = bytes.saturating_add(weights, bytes.look_up(table, index));
+                }
+                if bytes.is_saturated(weights) {
+                    for index in indices {
+                        sums = bytes.accumulate(sums, bytes.look_up(table, index));
+                    }
+                    room -= BAND;
+                } else {
+                    (sums, room) = (bytes.accumulate(sums, weights), room - 1);
+                }
+                if room < BAND {
                     flush(bytes, sums, &mut totals);
                     (sums, room) = ([zero; 2], RUN);
                 }
+                let Some(&next) = x.get(row + length) else { break };
+                let (enters, leaves) =
+                    (profile.band(next, place + length), profile.band(x[row], place));
+                for ((distance, enters), leaves) in distances.iter_mut().zip(enters).zip(leaves) {
+                    *distance =
+                        bytes.add(*distance, bytes.sub(bytes.load(enters), bytes.load(leaves)));
+                }
             }
-            if windows > RUN && self.control.check().is_err() {
+            if self.control.check().is_err() {
                 break;
             }
         }
@@ -193,145 +255,6 @@ fn flush<B: Bytes>(bytes: B, sums: [B::Vector; 2], totals: &mut [u64; LANES]) {
     }
 }
 
-/// Wrapping arithmetic on 64 bytes.
-trait Bytes: Copy {
-    type Vector: bytemuck::Pod;
-
-    /// 1 where a byte differs from that of `symbol`, else 0.
-    fn differ(self, symbol: u32, other: Self::Vector) -> Self::Vector;
-    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// `table` at the low four bits of `index`, or 0 where its high bit is set.
-    fn look_up(self, table: Self::Vector, index: Self::Vector) -> Self::Vector;
-    /// Adds `bytes`, read as 16-bit words, to the first sum, and their high bytes to the second.
-    fn accumulate(self, sums: [Self::Vector; 2], bytes: Self::Vector) -> [Self::Vector; 2];
-
-    #[inline(always)]
-    fn load(self, line: &Line) -> Self::Vector {
-        bytemuck::cast(line.0)
-    }
-
-    #[inline(always)]
-    fn words(self, vector: Self::Vector) -> [u16; LANES / 2] {
-        bytemuck::cast(vector)
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Portable;
-
-impl Bytes for Portable {
-    type Vector = [u8; LANES];
-
-    fn differ(self, symbol: u32, other: Self::Vector) -> Self::Vector {
-        other.map(|byte| u8::from(byte != symbol as u8))
-    }
-
-    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
-        std::array::from_fn(|at| a[at].wrapping_add(b[at]))
-    }
-
-    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
-        std::array::from_fn(|at| a[at].wrapping_sub(b[at]))
-    }
-
-    fn look_up(self, table: Self::Vector, index: Self::Vector) -> Self::Vector {
-        index.map(|at| if at < 0x80 { table[usize::from(at % 16)] } else { 0 })
-    }
-
-    fn accumulate(self, sums: [Self::Vector; 2], bytes: Self::Vector) -> [Self::Vector; 2] {
-        let (mut both, mut odd) = (self.words(sums[0]), self.words(sums[1]));
-        for at in 0..LANES / 2 {
-            both[at] =
-                both[at].wrapping_add(u16::from_le_bytes([bytes[2 * at], bytes[2 * at + 1]]));
-            odd[at] += u16::from(bytes[2 * at + 1]);
-        }
-        [bytemuck::cast(both), bytemuck::cast(odd)]
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod x86 {
-    use std::arch::x86_64::{__m256i, __m512i};
-
-    use pulp::x86::{V3, V4};
-
-    use super::Bytes;
-
-    impl Bytes for V4 {
-        type Vector = __m512i;
-
-        #[inline(always)]
-        fn differ(self, symbol: u32, other: __m512i) -> __m512i {
-            let bits =
-                self.avx512f._mm512_xor_si512(self.avx512f._mm512_set1_epi32(symbol as i32), other);
-            self.avx512bw._mm512_min_epu8(bits, self.avx512f._mm512_set1_epi8(1))
-        }
-
-        #[inline(always)]
-        fn add(self, a: __m512i, b: __m512i) -> __m512i {
-            self.avx512bw._mm512_add_epi8(a, b)
-        }
-
-        #[inline(always)]
-        fn sub(self, a: __m512i, b: __m512i) -> __m512i {
-            self.avx512bw._mm512_sub_epi8(a, b)
-        }
-
-        #[inline(always)]
-        fn look_up(self, table: __m512i, index: __m512i) -> __m512i {
-            self.avx512bw._mm512_shuffle_epi8(table, index)
-        }
-
-        #[inline(always)]
-        fn accumulate(self, [both, odd]: [__m512i; 2], bytes: __m512i) -> [__m512i; 2] {
-            let high = self.avx512bw._mm512_srli_epi16::<8>(bytes);
-            [self.avx512bw._mm512_add_epi16(both, bytes), self.avx512bw._mm512_add_epi16(odd, high)]
-        }
-    }
-
-    type Halves = [__m256i; 2];
-
-    impl Bytes for V3 {
-        type Vector = Halves;
-
-        #[inline(always)]
-        fn differ(self, symbol: u32, [low, high]: Halves) -> Halves {
-            let symbol = self.avx._mm256_set1_epi32(symbol as i32);
-            let equal = [
-                self.avx2._mm256_cmpeq_epi8(symbol, low),
-                self.avx2._mm256_cmpeq_epi8(symbol, high),
-            ];
-            self.add(equal, [self.avx._mm256_set1_epi8(1); 2])
-        }
-
-        #[inline(always)]
-        fn add(self, a: Halves, b: Halves) -> Halves {
-            [self.avx2._mm256_add_epi8(a[0], b[0]), self.avx2._mm256_add_epi8(a[1], b[1])]
-        }
-
-        #[inline(always)]
-        fn sub(self, a: Halves, b: Halves) -> Halves {
-            [self.avx2._mm256_sub_epi8(a[0], b[0]), self.avx2._mm256_sub_epi8(a[1], b[1])]
-        }
-
-        #[inline(always)]
-        fn look_up(self, [table, _]: Halves, [low, high]: Halves) -> Halves {
-            [self.avx2._mm256_shuffle_epi8(table, low), self.avx2._mm256_shuffle_epi8(table, high)]
-        }
-
-        #[inline(always)]
-        fn accumulate(self, [mut both, mut odd]: [Halves; 2], bytes: Halves) -> [Halves; 2] {
-            for half in 0..2 {
-                let high = self.avx2._mm256_srli_epi16::<8>(bytes[half]);
-                both[half] = self.avx2._mm256_add_epi16(both[half], bytes[half]);
-                odd[half] = self.avx2._mm256_add_epi16(odd[half], high);
-            }
-            [both, odd]
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -339,15 +262,15 @@ mod tests {
     #[test]
     fn instruction_sets_agree() {
         let symbol = |at: usize| (at * at / 7 % 3) as u8;
-        let x: Vec<_> = (0..300).map(|at| u32::from(symbol(at)) * 0x0101_0101).collect();
-        let y: Vec<_> =
+        let x: Vec<_> = (0..300).map(|at| u32::from(symbol(at))).collect();
+        let tile: Vec<_> =
             (0..280).map(|at| Lanes(std::array::from_fn(|lane| symbol(at + lane)))).collect();
-        let bias = vec![Lanes([INSIDE; LANES]); y.len()];
-        let plane = std::array::from_fn(|h| 255 - h as u8);
+        let mut profile = Profile::default();
+        profile.rebuild(&tile, 3, 20);
+        let plane = std::array::from_fn(|h| 255 >> (h / 2));
         let job = Job {
             x: &x,
-            y: &y,
-            bias: &bias,
+            profile: &profile,
             length: 20,
             plane: &plane,
             control: &Control::default(),

@@ -54,10 +54,16 @@ pub(super) struct Done<N> {
 }
 
 impl<N: Copy> Done<N> {
+    /// Δ against the subtree at `place` in the block.
+    #[inline(always)]
+    pub(super) fn at(&self, place: u32) -> N {
+        self.deltas[(place as usize).min(self.deltas.len() - 1)]
+    }
+
     /// Δ against the subtree at `position`, which may be in another block, or [`EMPTY`].
     #[inline(always)]
     pub(super) fn against(&self, position: u32) -> N {
-        self.deltas[(position.wrapping_sub(self.first) as usize).min(self.deltas.len() - 1)]
+        self.at(position.wrapping_sub(self.first))
     }
 }
 
@@ -131,8 +137,8 @@ pub(super) struct Convolution<R: Rule> {
     tables: R::Tables,
     /// For each block, by column: the column, a place in the block, and how often it is there.
     postings: Lists<[u32; 3]>,
-    /// Each item's scaled own value, and its scale.
-    own: Vec<(f64, i64)>,
+    /// Each item's scale, and its scaled own value if that was needed to find the scale.
+    own: Vec<(Option<f64>, i64)>,
     any_scaled: bool,
     control: Control,
 }
@@ -178,7 +184,18 @@ impl<R: Rule> Convolution<R> {
             subtrees_before,
             blocks,
         };
-        index.own = per_item(forest.len(), |item| index.scaled_own(&index.tree(item)));
+        // No rule gives a pair more than the product of their numbers of connected fragments.
+        let mut fragments = vec![1.0; index.dag.len()];
+        for subtree in 0..fragments.len() {
+            let below =
+                index.dag.children(subtree).iter().filter_map(|&it| fragments.get(it as usize));
+            fragments[subtree] = below.map(|count| 1.0 + count).product();
+        }
+        index.own = per_item(forest.len(), |item| {
+            let subtrees = index.dag.of_node()[forest.nodes(item)].iter();
+            let bound = subtrees.map(|&it| fragments[it as usize]).sum::<f64>().powi(2);
+            if bound < LARGE { (None, 0) } else { index.scaled_own(&index.tree(item)) }
+        });
         index.any_scaled = index.own.iter().any(|own| own.1 != 0);
         Arc::new(index)
     }
@@ -187,6 +204,10 @@ impl<R: Rule> Convolution<R> {
         let nodes = &self.dag.of_node()[self.nodes[item].clone()];
         let mut places = FxHashMap::with_capacity_and_hasher(nodes.len(), Default::default());
         let mut tree = Tree::default();
+        tree.classes.reserve(nodes.len());
+        tree.counts.reserve(nodes.len());
+        tree.last_use.reserve(nodes.len());
+        tree.children.reserve(nodes.len(), nodes.len());
         for &subtree in nodes {
             let next = tree.classes.len() as u32;
             let place = *places.entry(subtree).or_insert(next);
@@ -274,12 +295,12 @@ impl<R: Rule> Convolution<R> {
         total
     }
 
-    fn scaled_own(&self, tree: &Tree) -> (f64, i64) {
+    fn scaled_own(&self, tree: &Tree) -> (Option<f64>, i64) {
         match self.own_in::<f64>(tree) {
-            own if own < LARGE => (own, 0),
+            own if own < LARGE => (Some(own), 0),
             _ => {
                 let own: Wide = self.own_in(tree);
-                (own.reduced(2 * own.half_steps()), own.half_steps())
+                (Some(own.reduced(2 * own.half_steps())), own.half_steps())
             }
         }
     }
@@ -317,7 +338,7 @@ impl<R: Rule> Index for Convolution<R> {
     }
 
     fn own(&self, item: usize) -> f64 {
-        self.own[item].0
+        self.own[item].0.unwrap_or_else(|| self.own_in(&self.tree(item)))
     }
 
     fn log_scale(&self, item: usize) -> f64 {

@@ -1,4 +1,5 @@
 mod convolution;
+mod group;
 mod partial;
 mod paths;
 mod subset;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use xifold_structures::{EMPTY, SubtreeDag};
 
 use super::convolution::{Blocks, Convolution, Node, Rule};
+use super::group::Group;
 use super::symbol_trees;
 use super::wide::Number;
 use crate::error::decay;
@@ -110,8 +111,8 @@ pub(super) struct Tables {
     /// By the blocks of a parent, a child and a later child: the later and the earlier one's places
     /// in `edges`, and the number of slots between them.
     links: FxHashMap<[usize; 3], Vec<[u32; 3]>>,
-    /// For each block, the places of the members that are not narrow. Empty if nothing is listed.
-    wide: Vec<Vec<usize>>,
+    /// For each block, its narrow members and its wide ones. Empty if nothing is listed.
+    groups: Vec<[Group; 2]>,
     powers: [f64; 2 * NARROW],
 }
 
@@ -124,23 +125,27 @@ impl Rule for PartialTree {
             return tables;
         }
         tables.powers = std::array::from_fn(|gaps| self.lambda.powi(gaps as i32));
-        tables.wide.resize(blocks.len(), Vec::new());
+        tables.groups.resize_with(blocks.len(), Default::default);
         let (block_of, mut earlier) = (blocks.of_positions(), Vec::new());
         for (children, (position, &parent)) in
             blocks.children.iter().zip(block_of.iter().enumerate())
         {
             let parent = parent as usize;
             let place = position - blocks.range(parent).start;
+            let slots =
+                (0u32..).zip(children).filter(|slot| *slot.1 != EMPTY).map(|(slot, &child)| {
+                    let block = block_of[child as usize] as usize;
+                    (slot, block, child - blocks.range(block).start as u32)
+                });
+            tables.groups[parent][usize::from(children.len() > NARROW)].push(place, slots.clone());
             if children.len() > NARROW {
-                tables.wide[parent].push(place);
                 continue;
             }
             earlier.clear();
-            for (slot, &child) in (0u32..).zip(children).filter(|slot| *slot.1 != EMPTY) {
-                let block = block_of[child as usize] as usize;
+            for (slot, block, child) in slots {
                 let edges = tables.edges.entry([parent, block]).or_default();
                 let edge = edges.len() as u32;
-                edges.push([place as u32, child - blocks.range(block).start as u32]);
+                edges.push([place as u32, child]);
                 for &(other, from, at) in &earlier {
                     tables.links.entry([parent, other, block]).or_default().push([
                         edge,
@@ -163,17 +168,21 @@ impl Rule for PartialTree {
         out: &mut Vec<N>,
     ) {
         out.resize(node.count, N::of(self.lambda * self.lambda));
-        let first = blocks.range(node.block).start;
-        let mut add = |place: usize| {
-            out[place] =
-                out[place] + self.subsequences(node, blocks.children.get(first + place), spare);
-        };
-        match tables.wide.get(node.block) {
-            Some(wide) if node.children().len() <= NARROW => {
-                wide.iter().copied().take_while(|&place| place < node.count).for_each(add);
-                self.add_narrow(tables, node, spare, out);
+        match tables.groups.get(node.block) {
+            _ if node.children().len() == 0 => {}
+            Some([narrow, wide]) => {
+                wide.add_subsequences(self.lambda, node, spare, out);
+                if node.children().len() <= NARROW {
+                    self.add_narrow(tables, node, spare, out);
+                } else {
+                    narrow.add_subsequences(self.lambda, node, spare, out);
+                }
             }
-            _ => (0..node.count).for_each(&mut add),
+            None => {
+                for (delta, position) in out.iter_mut().zip(blocks.range(node.block)) {
+                    *delta = *delta + self.subsequences(node, blocks.children.get(position), spare);
+                }
+            }
         }
         out.iter_mut().for_each(|delta| *delta = *delta * N::of(self.mu));
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use xifold_core::Bytes;
-use xifold_structures::{EMPTY, Forest, Sequences, SymbolLabels};
+use xifold_structures::{EMPTY, Forest, Sequences, Structures, SymbolLabels};
 
 use super::symbol_trees;
 use crate::generic::spell_route;
@@ -29,6 +29,13 @@ fn label_paths(forest: &Forest, labels: &SymbolLabels) -> (Interner, Vec<u32>) {
 /// Features take linear time, and are named like `S/NP/DT`.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Paths;
+
+impl Paths {
+    /// The distinct root-to-leaf label paths of `batch`: the strings that [`LeafPaths`] compares.
+    pub fn to_leaves(batch: &Batch) -> Result<Structures> {
+        Ok(Structures::clone(leaf_paths(batch)?.0.structures()?))
+    }
+}
 
 impl Kernel for Paths {
     fn features(&self, batch: &Batch) -> Result<Features> {
