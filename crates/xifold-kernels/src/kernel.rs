@@ -33,7 +33,8 @@ use crate::{Batch, Features, KernelError, Result};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub trait Kernel: Send + Sync {
-    /// A vector per item, whose dot products are the kernel's values.
+    /// A vector per item, whose dot products are the kernel's values. Items added at the end of a batch
+    /// may add features, but must keep the order of the others.
     fn features(&self, _batch: &Batch) -> Result<Features> {
         Err(KernelError::NoFeatures)
     }

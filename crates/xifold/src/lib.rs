@@ -27,6 +27,7 @@ pub mod prelude {
     pub use xifold_autoencoder::{Autoencoder, Dimension, Pool, Settings, States};
     pub use xifold_core::Control;
     pub use xifold_formats::{ReadOptions, parse_brackets, read};
-    pub use xifold_pipeline::Model;
+    pub use xifold_kernels::{Gram, Kernel, KernelExt};
+    pub use xifold_pipeline::{Expression, Model};
     pub use xifold_structures::{Dataset, Forest, Sequences, Structures};
 }

@@ -78,15 +78,15 @@ struct Aligned {
 impl Aligned {
     #[inline(always)]
     fn against(&self, x: &[u32], tile: &[Lanes<u32, LANES>], out: &mut [f64]) {
-        // The weights of the k-mers that end here in a run of matches, and that of the longest.
-        let (mut gains, mut last) = ([0u32; LANES], [self.degree + 1; LANES]);
+        // The length of the run of matches that ends here, and the weights of its k-mers that do.
+        let (mut runs, mut gains) = ([0u32; LANES], [0u32; LANES]);
         for (x, tile) in x.chunks(RUN).zip(tile.chunks(RUN)) {
             let mut sums = [0u32; LANES];
             for (&symbol, line) in x.iter().zip(tile) {
                 for lane in 0..LANES {
-                    let (same, next) = (line.0[lane] == symbol, last[lane].max(1) - 1);
-                    gains[lane] = if same { gains[lane] + next } else { 0 };
-                    last[lane] = if same { next } else { self.degree + 1 };
+                    let same = u32::from(line.0[lane] == symbol).wrapping_neg();
+                    gains[lane] = (gains[lane] + self.degree.saturating_sub(runs[lane])) & same;
+                    runs[lane] = (runs[lane] + 1) & same;
                     sums[lane] += gains[lane];
                 }
             }

@@ -1,3 +1,4 @@
 //! The pipeline's tests.
 
+mod expressions;
 mod model_file;

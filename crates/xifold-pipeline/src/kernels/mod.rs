@@ -1,0 +1,15 @@
+//! Kernel expressions: from text to a kernel that is fitted to data.
+
+mod autoencoder;
+mod expression;
+mod fitted;
+mod matrix;
+mod parse;
+mod table;
+mod value;
+
+pub use expression::Expression;
+pub use fitted::FittedKernel;
+pub use matrix::FeatureMatrix;
+pub use parse::ExpressionError;
+pub use table::{KernelInfo, ParameterInfo, kernel_table};

@@ -1,0 +1,273 @@
+//! The one table of kernels, which drives parsing, defaults, help and fitting.
+
+use std::sync::Arc;
+
+use xifold_core::Control;
+use xifold_kernels::{
+    Batch, Gapped, Gram, Intersection, Jaccard, Kernel, KernelError, KernelExt, LabelCounts,
+    LeafPaths, Linear, Mismatch, PartialTree, Paths, Product, Routes, Spectrum, Subsequence,
+    SubsetTree, Substrings, Subtree, Sum, Transform, WeightedDegree,
+};
+use xifold_structures::Dataset;
+
+use super::autoencoder;
+use super::fitted::{Arguments, State};
+use super::value::{Kind, Value};
+
+type Result<T> = std::result::Result<T, KernelError>;
+type FromData<T> = fn(&Arguments, &Dataset, &Control) -> Result<T>;
+
+/// A kernel that expressions can name.
+#[derive(Debug)]
+pub struct KernelInfo {
+    /// Its name.
+    pub name: &'static str,
+    /// What it works on, as a plural noun.
+    pub on: &'static str,
+    /// What it counts or computes, in a line.
+    pub summary: &'static str,
+    /// Its parameters, in the order that they are taken without names.
+    pub parameters: &'static [ParameterInfo],
+    pub(super) build: Build,
+    pub(super) learn: Option<Learn>,
+    /// The data that its inner kernels learn from, where that is not its own.
+    pub(super) inner_data: Option<FromData<Dataset>>,
+}
+
+/// A parameter of a kernel.
+#[derive(Debug)]
+pub struct ParameterInfo {
+    /// Its name.
+    pub name: &'static str,
+    /// Its default as it would be typed, unless it must be given. `auto` is explained in `help`.
+    pub default: Option<&'static str>,
+    /// Its meaning and range.
+    pub help: &'static str,
+    pub(super) kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Build {
+    Kernel(fn(&Arguments) -> Result<Arc<dyn Kernel>>),
+    /// A function of the inner kernel's values, which a search can apply to a stored matrix.
+    Transform(fn(&Arguments) -> Result<Transform>),
+    /// A check of the parameters alone, and the kernel from what [`Learn::State`] returned.
+    State(fn(&Arguments) -> Result<()>, fn(&Arguments, &State) -> Result<Arc<dyn Kernel>>),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Learn {
+    /// The named parameter, if it is left out or is only a size, follows from the data.
+    Parameter(&'static str, FromData<Value>),
+    /// The named parameter, if it is left out, follows from the inner kernel's values.
+    FromValues(&'static str, fn(&Gram, &Control) -> Result<Value>),
+    /// A model is fitted to the data and its targets, and stored.
+    State(FromData<State>),
+}
+
+impl KernelInfo {
+    /// The name with every default, such as `sst(lambda=0.4,leaves=true)`.
+    pub fn signature(&self) -> String {
+        let spell = |parameter: &ParameterInfo| match (parameter.kind, parameter.default) {
+            (Kind::Kernels, _) => format!("{},...", parameter.name),
+            (Kind::Kernel, Some(_)) => format!("[{}]", parameter.name),
+            (_, Some(default)) => format!("{}={default}", parameter.name),
+            (_, None) => parameter.name.to_owned(),
+        };
+        match self.parameters {
+            [] => self.name.to_owned(),
+            all => {
+                format!("{}({})", self.name, all.iter().map(spell).collect::<Vec<_>>().join(","))
+            }
+        }
+    }
+
+    const fn learning(self, learn: Learn) -> Self {
+        Self { learn: Some(learn), ..self }
+    }
+
+    const fn passing(self, data: FromData<Dataset>) -> Self {
+        Self { inner_data: Some(data), ..self }
+    }
+}
+
+/// Every kernel that expressions can name, grouped by what it works on.
+pub fn kernel_table() -> &'static [KernelInfo] {
+    TABLE
+}
+
+const fn kernel(
+    name: &'static str,
+    on: &'static str,
+    summary: &'static str,
+    parameters: &'static [ParameterInfo],
+    build: Build,
+) -> KernelInfo {
+    KernelInfo { name, on, summary, parameters, build, learn: None, inner_data: None }
+}
+
+const fn optional(
+    name: &'static str,
+    kind: Kind,
+    default: &'static str,
+    help: &'static str,
+) -> ParameterInfo {
+    ParameterInfo { name, default: Some(default), help, kind }
+}
+
+const fn required(name: &'static str, kind: Kind, help: &'static str) -> ParameterInfo {
+    ParameterInfo { name, default: None, help, kind }
+}
+
+const ANY: &str = "any structure";
+const STRINGS: &str = "strings";
+const TREES: &str = "trees";
+const KERNELS: &str = "other kernels";
+
+const INNER: ParameterInfo = required("K", Kind::Kernel, "a kernel");
+const MAP: ParameterInfo =
+    required("K", Kind::Kernel, "a kernel with features that are not negative");
+const SEVERAL: ParameterInfo = required("K", Kind::Kernels, "one kernel or more");
+const REVCOMP: ParameterInfo =
+    optional("revcomp", Kind::Flag, "false", "also match the reverse complement of DNA");
+const LAMBDA: ParameterInfo =
+    optional("lambda", Kind::Number, "0.4", "weight per inner node, above 0 and at most 1");
+const LEAVES: ParameterInfo =
+    optional("leaves", Kind::Flag, "true", "a pair of equal leaves adds lambda");
+
+#[rustfmt::skip]
+static TABLE: &[KernelInfo] = &[
+    kernel("labels", ANY, "shared labels, ignoring all structure", &[],
+        Build::Kernel(|_| Ok(LabelCounts.shared()))),
+    kernel("routes", ANY, "shared labels at the same route from the root or last step", &[],
+        Build::Kernel(|_| Ok(Routes.shared()))),
+    kernel("autoencoder", ANY, "the dot product of the states of an autoencoder fitted to the data",
+        &[
+            optional("p", Kind::Count, "64", "state dimension, at least 1"),
+            optional("pool", Kind::Choice(&["root", "mean"]), "root", "the root's state, or the mean of all"),
+        ],
+        Build::State(autoencoder::check, autoencoder::build)).learning(Learn::State(autoencoder::learn)),
+    kernel("linear", "vectors", "the dot product", &[],
+        Build::Kernel(|_| Ok(Linear.shared()))),
+
+    kernel("spectrum", STRINGS, "shared substrings of length k",
+        &[optional("k", Kind::Count, "3", "length, at least 1"), REVCOMP],
+        Build::Kernel(|it| Ok(Spectrum::new(it.count("k"))?.revcomp(it.flag("revcomp")).shared()))),
+    kernel("substrings", STRINGS, "shared substrings of every length",
+        &[optional("max_k", Kind::Count, "auto", "greatest length, at least 1; auto is unbounded")],
+        Build::Kernel(|it| Ok(match it.get("max_k") {
+            Value::Count(max_k) => Substrings::up_to(*max_k)?.shared(),
+            _ => Substrings::all().shared(),
+        }))),
+    kernel("mismatch", STRINGS, "shared k-mers, each with up to m symbols replaced",
+        &[
+            optional("k", Kind::Count, "5", "length, from 1 to 64"),
+            optional("m", Kind::Count, "1", "most replacements, below k and at most 7"),
+            optional("alphabet", Kind::Alphabet, "auto",
+                "letters, {words,in,braces} or a size; auto takes the symbols of the data"),
+            REVCOMP,
+        ],
+        Build::Kernel(|it| {
+            let kernel = Mismatch::new(it.count("k"), it.count("m"), it.symbols("alphabet"))?;
+            Ok(kernel.revcomp(it.flag("revcomp")).shared())
+        })).learning(Learn::Parameter("alphabet", alphabet)),
+    kernel("gapped", STRINGS, "shared windows of length g with m positions blanked",
+        &[
+            optional("g", Kind::Count, "10", "window length, from 1 to 64"),
+            optional("m", Kind::Count, "4", "blanked positions, below g and at most 15"),
+            REVCOMP,
+        ],
+        Build::Kernel(|it| {
+            Ok(Gapped::new(it.count("g"), it.count("m"))?.revcomp(it.flag("revcomp")).shared())
+        })),
+    kernel("subsequence", STRINGS, "shared subsequences of length n, with gaps penalised",
+        &[
+            optional("n", Kind::Count, "3", "length, from 1 to 100"),
+            optional("decay", Kind::Number, "0.5", "weight per position spanned, above 0 and at most 1"),
+        ],
+        Build::Kernel(|it| Ok(Subsequence::new(it.count("n"), it.number("decay"))?.shared()))),
+    kernel("weighted_degree", STRINGS, "shared substrings at the same position",
+        &[optional("degree", Kind::Count, "8", "greatest length, from 1 to 1000")],
+        Build::Kernel(|it| Ok(WeightedDegree::new(it.count("degree"))?.shared()))),
+
+    kernel("st", TREES, "shared complete subtrees", &[LAMBDA, LEAVES],
+        Build::Kernel(|it| Ok(Subtree::new(it.number("lambda"))?.leaves(it.flag("leaves")).shared()))),
+    kernel("sst", TREES, "shared fragments that keep all or none of a node's children", &[LAMBDA, LEAVES],
+        Build::Kernel(|it| Ok(SubsetTree::new(it.number("lambda"))?.leaves(it.flag("leaves")).shared()))),
+    kernel("ptk", TREES, "shared fragments that keep any of a node's children",
+        &[
+            optional("lambda", Kind::Number, "0.4", "weight per skipped child, above 0 and at most 1"),
+            optional("mu", Kind::Number, "0.4", "weight per node, above 0 and at most 1"),
+        ],
+        Build::Kernel(|it| Ok(PartialTree::new(it.number("lambda"), it.number("mu"))?.shared()))),
+    kernel("paths", TREES, "shared root-to-node label paths, or K over root-to-leaf paths",
+        &[optional("K", Kind::Kernel, "none", "a string kernel to sum over pairs of root-to-leaf paths")],
+        Build::Kernel(|it| Ok(match it.kernels.first() {
+            Some(inner) => LeafPaths(Arc::clone(inner)).shared(),
+            None => Paths.shared(),
+        }))).passing(|_, data, control| Ok(Dataset::single(Paths::to_leaves(&Batch::new(data, control))?))),
+
+    kernel("normalize", KERNELS, "K(x,y) / sqrt(K(x,x) K(y,y)), even where K overflows", &[INNER],
+        Build::Transform(|_| Ok(Transform::NORMALIZE))),
+    kernel("sum", KERNELS, "the sum", &[SEVERAL],
+        Build::Kernel(|it| Ok(Sum::new(it.kernels.clone())?.shared()))),
+    kernel("product", KERNELS, "the product", &[SEVERAL],
+        Build::Kernel(|it| Ok(Product::new(it.kernels.clone())?.shared()))),
+    kernel("scale", KERNELS, "by * K", &[INNER, optional("by", Kind::Number, "1", "factor, above 0")],
+        Build::Transform(|it| Transform::scale(it.number("by")))),
+    kernel("poly", KERNELS, "(K + c) ^ degree",
+        &[
+            INNER,
+            optional("degree", Kind::Count, "2", "power, from 1 to 1000"),
+            optional("c", Kind::Number, "1", "offset, at least 0"),
+        ],
+        Build::Transform(|it| Transform::poly(it.count("degree"), it.number("c")))),
+    kernel("exp", KERNELS, "exp(s * K)", &[INNER, optional("s", Kind::Number, "1", "rate, above 0")],
+        Build::Transform(|it| Transform::exp(it.number("s")))),
+    kernel("gaussian", KERNELS, "exp(-d^2 / (2 sigma^2)), with d the distance under K",
+        &[INNER, optional("sigma", Kind::Number, "auto", "width, above 0; auto is the median distance in the data")],
+        Build::Transform(|it| Transform::gaussian(it.number("sigma"))))
+        .learning(Learn::FromValues("sigma", |gram, control| gram.median_distance(control).map(Value::Number))),
+    kernel("field", KERNELS, "K on one field of the data",
+        &[required("name", Kind::Name, "the field"), INNER],
+        Build::Kernel(|it| Ok(it.inner().on_field(it.word("name")).shared()))).passing(field),
+    kernel("jaccard", KERNELS, "the sum of minima of K's features over the sum of maxima", &[MAP],
+        Build::Kernel(|it| Ok(Jaccard(it.inner()).shared()))),
+    kernel("intersection", KERNELS, "the sum of minima of K's features", &[MAP],
+        Build::Kernel(|it| Ok(Intersection(it.inner()).shared()))),
+];
+
+/// The most symbols in an alphabet that is given by its size.
+const LARGEST_ALPHABET: usize = 1 << 20;
+
+/// The symbols that occur, and stand-ins for absent ones up to a given size.
+fn alphabet(arguments: &Arguments, data: &Dataset, control: &Control) -> Result<Value> {
+    let batch = Batch::new(data, control);
+    let mut symbols = Vec::new();
+    if let Some(labels) = batch.structures()?.labels().as_symbols() {
+        let mut used = vec![false; labels.vocabulary().len()];
+        labels.symbols().iter().for_each(|&symbol| used[symbol as usize] = true);
+        let texts = labels.vocabulary().texts().zip(used);
+        symbols.extend(texts.filter(|it| it.1).map(|it| it.0.to_owned()));
+    }
+    symbols.sort();
+    if let &Value::Count(size) = arguments.get("alphabet") {
+        if !(symbols.len()..=LARGEST_ALPHABET).contains(&size) {
+            let allowed =
+                format!("from the data's {} symbols to {LARGEST_ALPHABET}", symbols.len());
+            return Err(KernelError::Parameter {
+                name: "alphabet",
+                allowed,
+                value: size.to_string(),
+            });
+        }
+        symbols.extend((symbols.len()..size).map(|at| format!("<absent{}>", at + 1)));
+    }
+    Ok(Value::Symbols(symbols))
+}
+
+fn field(arguments: &Arguments, data: &Dataset, control: &Control) -> Result<Dataset> {
+    let name = arguments.word("name");
+    Batch::new(data, control).field(name)?;
+    Ok(data.clone().retain_fields(|field| field.name == name)?)
+}

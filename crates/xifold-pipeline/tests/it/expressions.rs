@@ -1,0 +1,147 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use xifold_core::Control;
+use xifold_kernels::{Gram, KernelError};
+use xifold_pipeline::{Expression, FittedKernel, kernel_table};
+use xifold_structures::{Dataset, DenseLabels, Field, Forest, Sequences};
+
+fn parse(text: &str) -> Expression {
+    text.parse().unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Four items with a field of each kind.
+fn data() -> Dataset {
+    let children = |&size: &u32| (0..size).map(Some).collect::<Vec<_>>();
+    let trees =
+        Forest::from_roots([1, 2, 3, 4], |size| ["a", "b"][*size as usize % 2], children).unwrap();
+    let strings =
+        Sequences::from_strings(["GATTACAGATTACA", "GATTACAGATTTCA", "TTGA", "ACGTACGTACGT"])
+            .unwrap();
+    let vectors =
+        Sequences::from_vectors(DenseLabels::new(1, vec![0.5, 1.0, 2.0, 4.0]).unwrap()).unwrap();
+    let fields =
+        [("trees", trees.into()), ("strings", strings.into()), ("vectors", vectors.into())];
+    Dataset::new(fields.map(|(name, structures)| Field { name: name.into(), structures }).into())
+        .unwrap()
+}
+
+fn values(gram: Result<Gram, KernelError>) -> Vec<f64> {
+    gram.unwrap().matrix(&Control::default()).unwrap().values().to_vec()
+}
+
+#[test]
+fn every_kernel_fits_with_its_defaults_and_survives_saving() {
+    let (data, control) = (data(), Control::default());
+    let mut texts = vec!["field(trees,paths(gaussian(mismatch(2))))".to_owned()];
+    texts.push("sum(field(trees,autoencoder(2)),field(strings,autoencoder(3,mean)))".to_owned());
+    texts.extend(kernel_table().iter().map(|info| match (info.name, info.on) {
+        ("field", _) => "field(trees,labels)".to_owned(),
+        (name, "other kernels") => format!("{name}(field(strings,spectrum))"),
+        (name, "any structure") => format!("field(trees,{name})"),
+        (name, on) => format!("field({on},{name})"),
+    }));
+    for text in texts {
+        let fitted = parse(&text).fit(&data, &control).unwrap();
+        assert_eq!(parse(&fitted.expression().to_string()), *fitted.expression());
+        let loaded: FittedKernel =
+            serde_json::from_str(&serde_json::to_string(&fitted).unwrap()).unwrap();
+        let before = values(Gram::new(&fitted, &data, &control));
+        assert!(before[0] > 0.0, "{text}");
+        assert_eq!(values(Gram::new(&loaded, &data, &control)), before, "{text}");
+    }
+}
+
+#[test]
+fn a_stored_kernel_must_be_complete() {
+    for text in ["gaussian(linear)", "autoencoder", "sst(lambda=[0.1,0.2])", "sst(lambda=7)"] {
+        let stored = serde_json::json!({ "expression": text, "states": [] });
+        assert!(serde_json::from_value::<FittedKernel>(stored).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn spellings_agree() {
+    let full = parse("poly(normalize(sst(lambda=0.4,leaves=true)),degree=2,c=1)");
+    for text in [
+        "poly(normalize(sst))",
+        " Poly( c=1.0, K=normalize(SST(4e-1, True)), ) ",
+        "poly(normalize(sst()),2)",
+    ] {
+        assert_eq!(parse(text), full);
+    }
+    for alphabet in [r#"{the,"a b","\"",auto}"#, r#""12""#, r#""auto""#, r#""""#, "20"] {
+        let expression = parse(&format!("mismatch(alphabet={alphabet})"));
+        assert_eq!(parse(&expression.to_string()), expression);
+    }
+}
+
+#[test]
+fn a_search_over_one_stored_core_equals_fitting_each_fold() {
+    let (data, control) = (data(), Control::default());
+    let candidates =
+        parse("gaussian(poly(normalize(field(trees,sst)),degree=[1,3]),sigma=[auto,2])")
+            .candidates();
+    assert_eq!(
+        candidates.iter().map(Expression::is_learned).collect::<Vec<_>>(),
+        [true, false, true, false]
+    );
+    let core = candidates[0].core().fit(&data, &control).unwrap();
+    let stored = Gram::new(&core, &data, &control).unwrap().store(&control).unwrap();
+    let (train, test) = (data.select(&[0, 1, 3]).unwrap(), data.select(&[2]).unwrap());
+    for candidate in candidates {
+        let shared = values(candidate.over_core(&stored.select(&[2], &[0, 1, 3]), &control));
+        let afresh = values(Gram::between(
+            &candidate.fit(&train, &control).unwrap(),
+            &test,
+            &train,
+            &control,
+        ));
+        assert!(shared.iter().zip(afresh).all(|(a, b)| (a - b).abs() < 1e-12), "{candidate}");
+    }
+}
+
+#[test]
+fn errors_point_at_the_fault() {
+    let texts = [
+        "",
+        "normalise(sst)",
+        "rbf(linear)",
+        "frobnicate",
+        "normalize(sst(lamda=0.4))",
+        "sst(k=3)",
+        "sst(lambda=[0.4, 1.5])",
+        "sst(lambda=[])",
+        "sst(lambda=nan)",
+        "spectrum(k=2.5)",
+        "spectrum(k=-1)",
+        "gapped(g=3)",
+        "spectrum(3,k=4)",
+        "labels(3)",
+        "normalize",
+        "field(sst)",
+        "normalize(sst",
+        "sst)",
+        "sst + ptk",
+        "field('x,sst)",
+        "autoencoder(p=0)",
+        "autoencoder(pool=max)",
+    ];
+    let errors = texts.map(|text| text.parse::<Expression>().unwrap_err().to_string());
+    insta::assert_snapshot!(errors.join("\n"));
+    let deep = "normalize(".repeat(100_000).parse::<Expression>().unwrap_err();
+    assert_eq!(deep.message(), "kernels nest at most 32 deep");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+
+    #[test]
+    fn any_text_parses_back_or_is_explained(words in prop::collection::vec(prop::sample::select(
+        &["sum(", "sst", "mismatch(", "field(", "(", ")", ",", "=", "[", "]", "{", "}", "\"", "\\", "é", " ", "1", "k"][..]
+    ), 0..8)) {
+        match words.concat().parse::<Expression>() {
+            Ok(expression) => prop_assert_eq!(parse(&expression.to_string()), expression),
+            Err(error) => prop_assert!(error.to_string().contains('^')),
+        }
+    }
+}
