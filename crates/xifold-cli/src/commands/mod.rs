@@ -5,8 +5,12 @@ mod decode;
 mod demo;
 mod encode;
 mod export;
+mod features;
 mod fit;
+mod gram;
 mod inspect;
+mod kernel_options;
+mod kernels;
 mod reconstruct;
 
 use anyhow::Result;
@@ -29,6 +33,12 @@ pub(crate) enum Command {
     Reconstruct(reconstruct::Reconstruct),
     /// Write an autoencoder's matrices A and B for NumPy
     Export(export::Export),
+    /// Compute a kernel between all pairs of items
+    Gram(gram::Gram),
+    /// Write the sparse features of a kernel
+    Features(features::Features),
+    /// List the kernels that -k takes
+    Kernels(kernels::Kernels),
 }
 
 impl Command {
@@ -41,6 +51,9 @@ impl Command {
             Self::Decode(command) => command.run(session),
             Self::Reconstruct(command) => command.run(session),
             Self::Export(command) => command.run(session),
+            Self::Gram(command) => command.run(session),
+            Self::Features(command) => command.run(session),
+            Self::Kernels(command) => command.run(session),
         }
     }
 }

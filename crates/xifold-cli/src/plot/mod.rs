@@ -1,5 +1,6 @@
 //! SVG pictures.
 
+mod heat_map;
 mod lines;
 mod svg;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 use xifold_formats::Output;
 
+pub(crate) use heat_map::HeatMap;
 pub(crate) use lines::LineChart;
 
 use crate::session::usage_error;
