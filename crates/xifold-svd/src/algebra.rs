@@ -1,6 +1,6 @@
 //! The dense products that xifold's numerical crates share.
 //!
-//! They are not generic, so faer's kernels are compiled once for the whole workspace.
+//! The products are not generic, so faer's kernels are compiled once for the whole workspace.
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
@@ -18,6 +18,14 @@ pub fn threads_for(multiplications: usize) -> Par {
     } else {
         Par::rayon(0)
     }
+}
+
+/// Runs `work` compiled for the widest SIMD that the processor has. The closure, and whatever it calls
+/// in its loops, must be `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised(work: impl FnOnce()) {
+    // The bound matters: a closure inferred as `FnMut` goes through a shim that is not inlined.
+    pulp::Arch::new().dispatch(work);
 }
 
 /// Sets `out` to `factor × left × right`, or adds that to it.

@@ -14,6 +14,7 @@ mod columns;
 mod matrix;
 mod sequences;
 mod sparse;
+mod tiles;
 mod trees;
 
 pub use columns::{Columns, Push, Route};

@@ -6,13 +6,13 @@ use xifold_core::{Bytes, Control, Stop};
 use xifold_structures::{Structures, SubtreeDag};
 use xifold_svd::{Costs, Operator, gram_by_products};
 
-use crate::sequences::{Convolution, Partition, Toeplitz};
+use crate::sequences::{Convolution, Diagonals, Partition, Toeplitz};
 use crate::{Columns, SparseMatrix, SparseOperator, trees};
 
 /// A way to multiply by the Ξ of sequences. That of trees is always sparse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Products {
-    /// Through the explicit sparse matrix: for short sequences over many features.
+    /// From the non-zero values alone: for short sequences, or many features.
     Sparse,
     /// Through the explicit dense matrix: for plain vectors.
     Dense,
@@ -59,7 +59,7 @@ struct Lazy<'a> {
 }
 
 enum Engine {
-    Sparse(SparseOperator),
+    Sparse(Diagonals),
     Dense(Mat<f64>),
     Fft(Convolution),
 }
@@ -143,7 +143,10 @@ impl<'a> Xi<'a> {
     pub fn to_sparse(&self, control: &Control) -> Result<SparseMatrix, Stop> {
         match &self.kind {
             Kind::Sequences(lazy) => {
-                control.reserve("the explicit data matrix", lazy.costs(Products::Sparse).memory)?;
+                control.reserve(
+                    "the explicit data matrix",
+                    Bytes::of::<f64>(3.0 * lazy.toeplitz.entries),
+                )?;
                 Ok(lazy.toeplitz.sparse(0..usize::MAX).to_csr())
             }
             Kind::Trees { matrix, .. } => Ok(matrix.matrix().clone()),
@@ -178,7 +181,7 @@ impl<'a> Xi<'a> {
             Kind::Trees { matrix, .. } => matrix,
             Kind::Sequences(lazy) => match lazy.engine() {
                 Engine::Fft(convolution) => return convolution.multiply(transposed, x, out),
-                Engine::Sparse(matrix) => matrix,
+                Engine::Sparse(diagonals) => return diagonals.multiply(transposed, x, out),
                 Engine::Dense(matrix) => {
                     dense = matrix.transpose();
                     &dense
@@ -208,7 +211,7 @@ impl<'a> Lazy<'a> {
     fn costs(&self, products: Products) -> Costs {
         let (rows, columns) = self.toeplitz.shape();
         match products {
-            Products::Sparse => SparseOperator::estimate((rows, columns), self.toeplitz.entries),
+            Products::Sparse => Diagonals::estimate(&self.toeplitz),
             Products::Fft => self.partition.costs,
             Products::Dense => {
                 let costs = MatRef::from_repeated_ref(&0.0, rows, columns).costs();
@@ -228,9 +231,7 @@ impl<'a> Lazy<'a> {
         self.engine.get().unwrap_or_else(|| {
             // Built outside the lock: a thread that waits in rayon may pick up another product.
             let engine = match self.products {
-                Products::Sparse => {
-                    Engine::Sparse(SparseOperator::new(self.toeplitz.sparse(0..usize::MAX)))
-                }
+                Products::Sparse => Engine::Sparse(Diagonals::new(&self.toeplitz)),
                 Products::Fft => Engine::Fft(Convolution::new(&self.toeplitz, self.partition)),
                 Products::Dense => {
                     let (rows, columns) = self.toeplitz.shape();

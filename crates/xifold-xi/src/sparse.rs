@@ -1,13 +1,12 @@
-use faer::{Mat, MatMut, MatRef};
-use rayon::prelude::*;
+use faer::{MatMut, MatRef};
 use xifold_core::Bytes;
+use xifold_svd::algebra::vectorised;
 use xifold_svd::{BLOCK, Costs, Operator};
+
+use crate::tiles::{TILE, by_tiles};
 
 /// The type of the explicit Ξ.
 pub type SparseMatrix = sprs::CsMatI<f64, u32, usize>;
-
-/// Rows of a result that one task computes.
-const TILE: usize = 256;
 
 /// A sparse matrix as an [`Operator`].
 ///
@@ -46,12 +45,6 @@ impl SparseOperator {
     pub(crate) fn by_columns(&self) -> &SparseMatrix {
         &self.by_columns
     }
-
-    pub(crate) fn estimate((rows, columns): (usize, usize), entries: f64) -> Costs {
-        let product = 8.0 * entries + 60.0 * (rows + columns) as f64;
-        let memory = Bytes::of::<f64>(3.0 * entries + (BLOCK * rows.max(columns)) as f64);
-        Costs { product, gram: 2.0 * product * rows.min(columns) as f64, memory }
-    }
 }
 
 impl Operator for SparseOperator {
@@ -82,48 +75,30 @@ impl Operator for SparseOperator {
     }
 
     fn costs(&self) -> Costs {
-        Self::estimate(self.shape(), self.by_rows.nnz() as f64)
+        let ((rows, columns), entries) = (self.shape(), self.by_rows.nnz() as f64);
+        let product = 8.0 * entries + 60.0 * (rows + columns) as f64;
+        let memory = Bytes::of::<f64>(3.0 * entries + (BLOCK * rows.max(columns)) as f64);
+        Costs { product, gram: 2.0 * product * rows.min(columns) as f64, memory }
     }
 }
 
 /// Sets row i of `out` to the combination of the rows of `x` that outer vector i of `matrix` gives.
 fn gather(matrix: &SparseMatrix, x: MatRef<'_, f64>, out: MatMut<'_, f64>) {
-    let mut packed;
-    let lanes = match x.transpose().try_as_col_major() {
-        Some(lanes) if x.ncols() == BLOCK => lanes,
-        _ => {
-            packed = Mat::with_capacity(BLOCK, x.nrows());
-            packed.resize_with(BLOCK, x.nrows(), |_, _| 0.0);
-            let tiles = packed.subrows_mut(0, x.ncols()).par_col_chunks_mut(TILE);
-            tiles
-                .zip(x.par_row_chunks(TILE))
-                .for_each(|(mut to, from)| to.copy_from(from.transpose()));
-            packed.as_ref().try_as_col_major().expect("an owned matrix is stored by columns")
-        }
-    };
     let (bounds, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
-    let arch = pulp::Arch::new();
-    out.par_row_chunks_mut(TILE).enumerate().for_each(|(tile, mut out)| {
-        let mut sums = [[0.0; BLOCK]; TILE];
-        let rows = bounds[tile * TILE..][..=out.nrows()].windows(2);
-        arch.dispatch(
+    by_tiles(x, out, |tile, x, sums| {
+        vectorised(
             #[inline(always)]
             || {
-                for (row, slot) in rows.zip(&mut sums) {
-                    let mut sum = [0.0; BLOCK];
+                for (row, slot) in bounds[tile * TILE..].windows(2).zip(sums) {
+                    let mut sum = *slot;
                     for (&index, &value) in
                         indices[row[0]..row[1]].iter().zip(&values[row[0]..row[1]])
                     {
-                        let term = &lanes.col(index as usize).as_slice()[..BLOCK];
-                        for lane in 0..BLOCK {
-                            sum[lane] += value * term[lane];
-                        }
+                        sum = sum.plus(value, &x[index as usize]);
                     }
                     *slot = sum;
                 }
             },
         );
-        let (rows, columns) = out.shape();
-        out.copy_from(MatRef::from_row_major_array(&sums).submatrix(0, 0, rows, columns));
     });
 }

@@ -86,8 +86,10 @@ impl Run<'_> {
                 projected.fill(0.0);
                 (0..kept).for_each(|pair| projected[(pair, pair)] = ritz.values[pair]);
             }
-            // Near the end, one more pair converges for about every two vectors.
-            next_check = basis.len() - BLOCK + (2 * verdict.pending).max(covered / 16).max(1);
+            // Near the end, one more pair converges for every two or three vectors. Where a check costs
+            // more than a few steps, it pays to overshoot.
+            let pace = if covered * covered > 16 * size { 3 } else { 2 };
+            next_check = basis.len() - BLOCK + (pace * verdict.pending).max(covered / 16).max(1);
         }
     }
 

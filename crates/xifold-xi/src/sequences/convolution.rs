@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use realfft::num_complex::Complex64;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use xifold_svd::BLOCK;
+use xifold_svd::algebra::vectorised;
 
 use super::Toeplitz;
 use super::partition::{Partition, pieces};
@@ -145,12 +146,13 @@ impl Convolution {
             },
         );
 
-        let arch = pulp::Arch::new();
         outputs.par_col_iter_mut().enumerate().for_each(|(frequency, outputs)| {
             let (signals, inputs) =
                 (self.signals.col_as_slice(frequency), inputs.col_as_slice(frequency));
             let outputs = slice_mut(outputs).as_chunks_mut().0;
-            arch.dispatch(
+            warm(signals);
+            warm(inputs);
+            vectorised(
                 #[inline(always)]
                 || pass.combine(frequency, signals.as_chunks().0, inputs.as_chunks().0, outputs),
             );
@@ -280,6 +282,11 @@ impl Scratch {
             }
         }
     }
+}
+
+/// Reads each cache line in order, which is several times faster than missing them in the terms' order.
+fn warm(values: &[f64]) {
+    std::hint::black_box(values.iter().step_by(8).fold(0, |bits, value| bits ^ value.to_bits()));
 }
 
 fn slice_mut(column: ColMut<'_, f64>) -> &mut [f64] {

@@ -1,6 +1,7 @@
 //! Ξ of sequences, which is block Toeplitz: row t holds x_t, x_(t−1), and so on back.
 
 mod convolution;
+mod diagonals;
 mod partition;
 mod statistics;
 
@@ -10,6 +11,7 @@ use faer::MatMut;
 use xifold_structures::Sequences;
 
 pub(crate) use convolution::Convolution;
+pub(crate) use diagonals::Diagonals;
 pub(crate) use partition::Partition;
 
 use crate::{Columns, Route, SparseMatrix};
@@ -22,6 +24,9 @@ pub(crate) struct Toeplitz<'a> {
     depth: usize,
     /// Where each feature's columns start, and after them the total.
     starts: Vec<usize>,
+    /// The non-zero values in the labels.
+    values: f64,
+    /// The non-zero entries in Ξ.
     pub(crate) entries: f64,
     /// The largest magnitude of any value.
     pub(crate) magnitude: f64,
@@ -30,18 +35,25 @@ pub(crate) struct Toeplitz<'a> {
 impl<'a> Toeplitz<'a> {
     pub(crate) fn new(sequences: &'a Sequences, horizon: usize) -> Self {
         let depth = horizon.min(sequences.longest());
-        let mut layout =
-            Self { sequences, depth, starts: Vec::new(), entries: 0.0, magnitude: 0.0 };
-        let (mut lags, mut entries, mut magnitude) =
-            (vec![0; sequences.labels().width()], 0u64, 0.0f64);
+        let mut layout = Self {
+            sequences,
+            depth,
+            starts: Vec::new(),
+            values: 0.0,
+            entries: 0.0,
+            magnitude: 0.0,
+        };
+        let mut lags = vec![0; sequences.labels().width()];
+        let (mut values, mut entries, mut magnitude) = (0u64, 0u64, 0.0f64);
         layout.for_each_value(|_, feature, value, seen_from| {
             lags[feature] = lags[feature].max(seen_from);
+            values += 1;
             entries += seen_from as u64;
             magnitude = magnitude.max(value.abs());
         });
         layout.starts.push(0);
         lags.iter().for_each(|lags| layout.starts.push(layout.shape().1 + lags));
-        Self { entries: entries as f64, magnitude, ..layout }
+        Self { values: values as f64, entries: entries as f64, magnitude, ..layout }
     }
 
     /// Visits each non-zero value: its step, its feature, itself, and the number of rows it is in.
