@@ -110,7 +110,9 @@ impl Reader {
             format: self.format,
             split: self.split.clone(),
         };
-        Ok(read(path, &options, &session.control)?)
+        let loaded = read(path, &options, &session.control)?;
+        loaded.notes.iter().for_each(|note| session.note(note));
+        Ok(loaded)
     }
 
     /// Reads one field: the one given, else the one that `model` was fitted on, else the only one.
