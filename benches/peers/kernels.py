@@ -22,7 +22,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import CountVectorizer  # type: ignore
+from sklearn.feature_extraction.text import CountVectorizer
 
 Matrix = NDArray[np.float64]
 BENCH = Path(__file__).parents[2] / "target/release/gram-bench"
@@ -53,16 +53,16 @@ def mismatch(strings: list[str]) -> Matrix:
 
 
 def gapped(strings: list[str]) -> Matrix:
-    from gkmsvm import one_hot_encode  # type: ignore
-    from gkmsvm.gram import compute_gram  # type: ignore
-    from gkmsvm.kernels.direct import DirectGkmKernel  # type: ignore
+    from gkmsvm import one_hot_encode
+    from gkmsvm.gram import compute_gram
+    from gkmsvm.kernels.direct import DirectGkmKernel
 
     kernel = DirectGkmKernel(10, 6, normalize=False, include_rc=False)
     return np.asarray(compute_gram(kernel, np.stack([one_hot_encode(it) for it in strings])))
 
 
 def subsequence(longest: int, strings: list[str]) -> Matrix:
-    from strkernels import SubsequenceStringKernel  # type: ignore
+    from strkernels import SubsequenceStringKernel
 
     kernel = SubsequenceStringKernel(normalizer=None, maxlen=longest, ssk_lambda=0.5)
     return np.asarray(kernel(strings, strings))
