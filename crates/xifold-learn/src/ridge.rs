@@ -1,0 +1,114 @@
+use xifold_core::{Bytes, Control};
+use xifold_svd::faer::linalg::solvers::Solve;
+use xifold_svd::faer::{Col, Mat, Side};
+
+use crate::error::require_positive;
+use crate::example::{items_and_weights, merged_values};
+use crate::{Example, Machine, Machines, Result, RowCache};
+
+/// Beyond this many examples, a factorisation takes longer than the iterations usually do.
+const MAX_FACTORED: usize = 6000;
+const TOLERANCE: f64 = 1e-10;
+
+/// The result of [`ridge`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct RidgeFit {
+    /// One machine, with every example as a support item.
+    pub machines: Machines,
+    /// Whether the equations were solved to the tolerance.
+    pub converged: bool,
+}
+
+/// Kernel ridge regression: minimises Σ weight × (target − f(x))² + `penalty` × ‖f‖², with a free bias.
+///
+/// Up to 6,000 examples, if memory allows, it takes a Cholesky factorisation in O(n³). Otherwise it
+/// runs conjugate gradients, at one pass over the rows per iteration.
+///
+/// ```
+/// use xifold_core::{Bytes, Control};
+/// use xifold_learn::{DotProducts, Example, RowCache, ridge};
+///
+/// let (points, control) = (DotProducts::new(&[0.0, 1.0, 10.0], 1)?, Control::default());
+/// let rows = RowCache::new(&points, Bytes(1 << 20));
+/// let fit = ridge(&rows, &Example::each([1.0, 3.0]), 1e-8, &control)?;
+/// assert!((fit.machines.score_items(&rows, &[2], &control)?[0] - 21.0).abs() < 1e-5);
+/// # Ok::<(), xifold_learn::LearnError>(())
+/// ```
+pub fn ridge(
+    rows: &RowCache<'_>,
+    examples: &[Example<f64>],
+    penalty: f64,
+    control: &Control,
+) -> Result<RidgeFit> {
+    require_positive("the penalty", penalty)?;
+    let examples = merged_values(examples, rows)?;
+    let (items, weights) = items_and_weights(&examples);
+    let size = items.len();
+    let mean = examples.iter().map(|it| it.target).sum::<f64>() / size as f64;
+    let system =
+        System { rows, items: &items, added: Col::from_fn(size, |i| penalty / weights[i]) };
+    // With A = K + penalty / weights, the coefficients are A⁻¹(t − bias), and they add up to 0.
+    let sides = Mat::from_fn(size, 2, |i, side| [examples[i].target - mean, 1.0][side]);
+    let fits =
+        size <= MAX_FACTORED && Bytes::of::<f64>(2.0 * (size * size) as f64) <= control.memory();
+    let (solved, converged) = match fits.then(|| system.factored(&sides)).flatten() {
+        Some(solved) => (solved, true),
+        None => system.iterated(&sides, control)?,
+    };
+    control.check()?;
+    let bias = solved.col(0).sum() / solved.col(1).sum();
+    let coefficients = solved.row_iter().map(|row| row[0] - bias * row[1]);
+    let machines = Machines::new(vec![Machine::over(&items, coefficients, mean + bias)])?;
+    Ok(RidgeFit { machines, converged })
+}
+
+/// The kernel among `items`, with `added` on its diagonal.
+struct System<'a> {
+    rows: &'a RowCache<'a>,
+    items: &'a [usize],
+    added: Col<f64>,
+}
+
+impl System<'_> {
+    /// `None` if rounding has left the matrix indefinite.
+    fn factored(&self, sides: &Mat<f64>) -> Option<Mat<f64>> {
+        let mut matrix = Mat::zeros(self.items.len(), self.items.len());
+        for (at, &item) in self.items.iter().enumerate() {
+            self.rows.gather(item, self.items, matrix.col_as_slice_mut(at));
+            matrix[(at, at)] += self.added[at];
+        }
+        Some(matrix.llt(Side::Lower).ok()?.solve(sides))
+    }
+
+    /// Conjugate gradients on both sides at once, which share each pass over the rows.
+    fn iterated(&self, sides: &Mat<f64>, control: &Control) -> Result<(Mat<f64>, bool)> {
+        let size = self.items.len();
+        let (mut solved, mut images) = (Mat::zeros(size, 2), Mat::zeros(size, 2));
+        let (mut residuals, mut directions) = (sides.clone(), sides.clone());
+        for _ in 0..10 * size + 100 {
+            let open = |side: &usize| {
+                residuals.col(*side).norm_l2() > TOLERANCE * sides.col(*side).norm_l2()
+            };
+            let open: Vec<_> = (0..2).filter(open).collect();
+            if open.is_empty() {
+                return Ok((solved, true));
+            }
+            control.check()?;
+            self.rows.multiply(self.items, directions.as_ref(), images.as_mut());
+            for side in open {
+                let (direction, image) =
+                    (directions.col_as_slice_mut(side), images.col_as_slice_mut(side));
+                (0..size).for_each(|i| image[i] += self.added[i] * direction[i]);
+                let before = residuals.col(side).squared_norm_l2();
+                let step = before / (0..size).map(|i| direction[i] * image[i]).sum::<f64>();
+                for i in 0..size {
+                    solved[(i, side)] += step * direction[i];
+                    residuals[(i, side)] -= step * image[i];
+                }
+                let kept = residuals.col(side).squared_norm_l2() / before;
+                (0..size).for_each(|i| direction[i] = residuals[(i, side)] + kept * direction[i]);
+            }
+        }
+        Ok((solved, false))
+    }
+}

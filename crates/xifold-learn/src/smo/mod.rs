@@ -1,0 +1,272 @@
+//! Sequential minimal optimisation of
+//!
+//! ```text
+//! c′Kc / 2 − t′c + ε Σ|cᵢ|    subject to    lowerᵢ ≤ cᵢ ≤ upperᵢ  and  Σcᵢ as it starts,
+//! ```
+//!
+//! which is the dual of all three machines, with one variable per example. The residual t − Kc is
+//! minus the gradient of the smooth part. Each iteration raises the coefficient of steepest descent
+//! and lowers the one that, by the second-order rule of Fan, Chen and Lin (2005), gains most with it.
+//!
+//! Variables that are stuck at a bound are set aside, and the rest work on a compact copy of their
+//! part of the matrix. Once those are optimal, the others' residuals are brought up to date and all
+//! are tested again.
+
+mod active;
+mod block;
+mod scan;
+
+use xifold_core::Control;
+
+use crate::{LearnError, Machine, Result, RowCache};
+use active::{Active, Descent};
+pub(crate) use block::Block;
+
+/// Iterations between looks at what can be set aside.
+const PERIOD: usize = 200;
+/// Up to this many variables, a problem's rows are near the processor as they are, so it is narrowed
+/// only once it proves hard.
+const SMALL: usize = 700;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Variable {
+    item: usize,
+    target: f64,
+    lower: f64,
+    upper: f64,
+    coefficient: f64,
+    residual: f64,
+}
+
+impl Variable {
+    /// A coefficient of 0, with its bounds at C = 1.
+    pub(crate) fn new(item: usize, target: f64, lower: f64, upper: f64) -> Self {
+        Self { item, target, lower, upper, coefficient: 0.0, residual: target }
+    }
+
+    /// What to add to the residual for the gain per unit of a rise, and for the loss per unit of a
+    /// fall. Infinite where a bound forbids the move.
+    #[inline(always)]
+    fn offsets(&self, epsilon: f64) -> (f64, f64) {
+        let Self { coefficient, lower, upper, .. } = *self;
+        let rise = if coefficient < 0.0 { epsilon } else { -epsilon };
+        let fall = if coefficient > 0.0 { -epsilon } else { epsilon };
+        (
+            if coefficient < upper { rise } else { f64::NEG_INFINITY },
+            if coefficient > lower { fall } else { f64::INFINITY },
+        )
+    }
+
+    fn slopes(&self, epsilon: f64) -> (f64, f64) {
+        let (rise, fall) = self.offsets(epsilon);
+        (self.residual + rise, self.residual + fall)
+    }
+
+    fn is_bound(&self) -> bool {
+        self.coefficient != 0.0 && [self.lower, self.upper].contains(&self.coefficient)
+    }
+
+    fn is_free(&self) -> bool {
+        self.coefficient != 0.0 && !self.is_bound()
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) tolerance: f64,
+    pub(crate) iterations: usize,
+}
+
+pub(crate) struct Solution {
+    pub(crate) machine: Machine,
+    pub(crate) objective: f64,
+    pub(crate) iterations: usize,
+    pub(crate) converged: bool,
+    pub(crate) bound: usize,
+}
+
+/// A problem with its current point, from which the next solution starts.
+#[derive(Debug, Clone)]
+pub(crate) struct Problem {
+    variables: Vec<Variable>,
+    epsilon: f64,
+    least_curvature: f64,
+    /// The C that the bounds stand at.
+    c: f64,
+}
+
+impl Problem {
+    pub(crate) fn new(variables: Vec<Variable>, epsilon: f64, rows: &RowCache<'_>) -> Self {
+        let own = variables.iter().map(|it| rows.diagonal()[it.item]).filter(|&own| own > 0.0);
+        let least_curvature = (1e-12 * own.reduce(f64::min).unwrap_or(1.0)).max(1e-280);
+        Self { variables, epsilon, least_curvature, c: 1.0 }
+    }
+
+    /// Fills the first coefficients up to their bounds until they add up to `total`.
+    pub(crate) fn start_with(
+        &mut self,
+        mut total: f64,
+        rows: &RowCache<'_>,
+        control: &Control,
+    ) -> Result<()> {
+        let before = self.variables.clone();
+        for variable in &mut self.variables {
+            variable.coefficient = total.min(variable.upper);
+            total -= variable.coefficient;
+        }
+        self.catch_up(&before, &[], rows, control)
+    }
+
+    /// Moves the bounds to `c`, keeping the point as a warm start.
+    pub(crate) fn set_c(&mut self, c: f64) {
+        let ratio = c / std::mem::replace(&mut self.c, c);
+        // Bound coefficients tend to follow their bounds, and free ones to stay where they are.
+        let count =
+            |test: fn(&Variable) -> bool| self.variables.iter().filter(|it| test(it)).count();
+        let scale = ratio < 1.0 || count(Variable::is_bound) > count(Variable::is_free);
+        for variable in &mut self.variables {
+            variable.lower *= ratio;
+            variable.upper *= ratio;
+            if scale && ratio != 1.0 {
+                variable.coefficient *= ratio;
+                variable.residual = variable.target - ratio * (variable.target - variable.residual);
+            }
+        }
+    }
+
+    pub(crate) fn solve(
+        &mut self,
+        rows: &RowCache<'_>,
+        block: &mut Block,
+        limits: Limits,
+        control: &Control,
+    ) -> Result<Solution> {
+        let all: Vec<_> = (0..self.variables.len()).collect();
+        let mut iterations = 0;
+        let converged = loop {
+            if !self.variables.iter().all(|variable| variable.residual.is_finite()) {
+                return Err(LearnError::Overflow);
+            }
+            let (rise, fall) = self.extremes(&all);
+            if rise - fall <= limits.tolerance || iterations >= limits.iterations {
+                break rise - fall <= limits.tolerance;
+            }
+            let whole = all.len() <= SMALL && iterations == 0;
+            let members = if whole { all.clone() } else { self.movable(&all) };
+            let left = Limits { iterations: limits.iterations - iterations, ..limits };
+            match self.round(members, rows, block, left, control)? {
+                0 => break false,
+                taken => iterations += taken,
+            }
+        };
+        Ok(self.solution(&all, iterations, converged))
+    }
+
+    /// Optimises `members`, setting more of them aside as it goes. All residuals are exact before
+    /// and after. Returns the number of iterations.
+    fn round(
+        &mut self,
+        members: Vec<usize>,
+        rows: &RowCache<'_>,
+        block: &mut Block,
+        Limits { tolerance, iterations }: Limits,
+        control: &Control,
+    ) -> Result<usize> {
+        let (before, arch) = (self.variables.clone(), pulp::Arch::new());
+        block.cover(members.iter().map(|&member| before[member].item).collect(), rows);
+        let patience = if before.len() <= SMALL { 3 * before.len() } else { 0 };
+        // Polishing a part is wasted if the wrong variables were set aside, so all get a look now and then.
+        let most = iterations.min(20 * before.len() + 10 * PERIOD);
+        let mut active = Active::new(members, self, rows);
+        let mut taken = 0;
+        let outcome = loop {
+            let steps = PERIOD.min(most - taken);
+            let descent =
+                Descent { active: &mut active, problem: self, block, rows, tolerance, steps };
+            let done = arch.dispatch(descent);
+            taken += done;
+            if done < steps || taken == most || control.check().is_err() {
+                break self.catch_up(&before, &active.members, rows, control);
+            }
+            if taken >= patience {
+                let kept = self.movable(&active.members);
+                if kept.len() >= 2 && 4 * kept.len() <= 3 * active.members.len() {
+                    block.narrow(&kept);
+                    let members = kept.iter().map(|&at| active.members[at]).collect();
+                    active = Active::new(members, self, rows);
+                }
+            }
+        };
+        if outcome.is_err() {
+            self.variables = before;
+        }
+        outcome.map(|()| taken)
+    }
+
+    /// The greatest gain from a rise and the least loss from a fall. The first exceeds the second
+    /// unless `members` are optimal.
+    fn extremes(&self, members: &[usize]) -> (f64, f64) {
+        let slopes = members.iter().map(|&member| self.variables[member].slopes(self.epsilon));
+        slopes.fold((f64::NEG_INFINITY, f64::INFINITY), |(a, b), (x, y)| (a.max(x), b.min(y)))
+    }
+
+    /// The positions in `members` of those that are part of some pair worth moving.
+    fn movable(&self, members: &[usize]) -> Vec<usize> {
+        let (best_rise, best_fall) = self.extremes(members);
+        let movable = |&at: &usize| {
+            let (rise, fall) = self.variables[members[at]].slopes(self.epsilon);
+            rise >= best_fall || fall <= best_rise
+        };
+        (0..members.len()).filter(movable).collect()
+    }
+
+    /// Updates the residuals of all but the ascending `current` for the moves made since `before`.
+    fn catch_up(
+        &mut self,
+        before: &[Variable],
+        current: &[usize],
+        rows: &RowCache<'_>,
+        control: &Control,
+    ) -> Result<()> {
+        control.check()?;
+        let stale: Vec<_> =
+            (0..before.len()).filter(|it| current.binary_search(it).is_err()).collect();
+        let columns: Vec<_> = stale.iter().map(|&it| before[it].item).collect();
+        let mut changes = vec![0.0; stale.len()];
+        for (now, then) in self.variables.iter().zip(before) {
+            let moved = now.coefficient - then.coefficient;
+            if moved != 0.0 && !stale.is_empty() {
+                control.check()?;
+                let row = &*rows.row(now.item);
+                changes.iter_mut().zip(&columns).for_each(|(sum, &at)| *sum += moved * row[at]);
+            }
+        }
+        for (&at, change) in stale.iter().zip(changes) {
+            self.variables[at].residual = before[at].residual - change;
+        }
+        Ok(())
+    }
+
+    fn solution(&self, all: &[usize], iterations: usize, converged: bool) -> Solution {
+        let Self { variables, epsilon, .. } = self;
+        let free = || variables.iter().filter(|variable| variable.is_free());
+        let bias = match (free().count(), self.extremes(all)) {
+            (0, (rise, f64::INFINITY)) => rise,
+            (0, (f64::NEG_INFINITY, fall)) => fall,
+            (0, (rise, fall)) => rise.midpoint(fall),
+            (count, _) => free().map(|it| it.slopes(*epsilon).0).sum::<f64>() / count as f64,
+        };
+        let share = |it: &Variable| {
+            epsilon * it.coefficient.abs() - it.coefficient * it.target.midpoint(it.residual)
+        };
+        let support = variables.iter().filter(|it| it.coefficient != 0.0);
+        let terms = support.map(|it| (it.item as u32, it.coefficient)).collect();
+        Solution {
+            machine: Machine { terms, bias },
+            objective: variables.iter().map(share).sum(),
+            iterations,
+            converged,
+            bound: variables.iter().filter(|variable| variable.is_bound()).count(),
+        }
+    }
+}
