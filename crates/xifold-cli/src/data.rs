@@ -1,6 +1,7 @@
 //! The options that say how to read data.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -63,6 +64,9 @@ pub(crate) struct Reader {
     /// How to fill gaps inside a time series
     #[arg(long, value_name = "HOW", value_parser = choices!(Missing))]
     missing: Option<Missing>,
+    /// The columns of the first table that was read, by which later ones are aligned.
+    #[arg(skip)]
+    vector_columns: OnceLock<Vec<String>>,
 }
 
 /// One field of a dataset.
@@ -93,6 +97,7 @@ impl Reader {
             delimiter: self.delimiter,
             decimal: self.decimal,
             missing: self.missing,
+            vector_columns: self.vector_columns.get().cloned(),
         }
     }
 
@@ -103,15 +108,30 @@ impl Reader {
         model: Option<&Model>,
         session: &Session,
     ) -> Result<Loaded> {
+        self.load_with(path, model, Vec::new(), session)
+    }
+
+    /// Like [`load`](Self::load), with some table columns set `aside`.
+    pub(crate) fn load_with(
+        &self,
+        path: &Path,
+        model: Option<&Model>,
+        aside: Vec<String>,
+        session: &Session,
+    ) -> Result<Loaded> {
         let given = self.item_options();
         let options = ReadOptions {
             allow_unlabelled: model.is_some() && given.target.is_none() && given.id.is_none(),
             item: model.iter().fold(given, |given, model| given.or(&model.reader)),
             format: self.format,
             split: self.split.clone(),
+            aside,
         };
         let loaded = read(path, &options, &session.control)?;
         loaded.notes.iter().for_each(|note| session.note(note));
+        if let Some(columns) = &loaded.vector_columns {
+            self.vector_columns.get_or_init(|| columns.clone());
+        }
         Ok(loaded)
     }
 
@@ -122,7 +142,16 @@ impl Reader {
         model: Option<&Model>,
         session: &Session,
     ) -> Result<Data> {
-        let dataset = self.load(path, model, session)?.dataset;
+        self.one_field(self.load(path, model, session)?.dataset, path, model)
+    }
+
+    /// The field of `dataset` that [`load_field`](Self::load_field) would read.
+    pub(crate) fn one_field(
+        &self,
+        dataset: Dataset,
+        path: &Path,
+        model: Option<&Model>,
+    ) -> Result<Data> {
         let several = dataset.fields().len() > 1;
         let stored = model.and_then(|model| model.field.as_deref()).filter(|_| several);
         let picked = pick_field(&dataset, self.field.as_deref().or(stored));

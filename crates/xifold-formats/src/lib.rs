@@ -29,7 +29,7 @@ mod write;
 pub use error::{ReadError, UnknownName, WriteError};
 pub use format::Format;
 pub use options::{ItemOptions, Missing, ReadAs, ReadOptions};
-pub use read::{Loaded, Matrix, parse_brackets, read, read_bytes, read_matrix};
+pub use read::{Loaded, Matrix, parse_brackets, read, read_bytes, read_lines, read_matrix};
 pub use write::{
     ArrayFormat, Cell, MatrixWriter, NpzWriter, Output, SparseRows, TableWriter, natural_format,
     to_brackets, write_dataset, write_matrix,

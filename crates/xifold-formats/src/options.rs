@@ -58,6 +58,9 @@ pub struct ItemOptions {
     pub decimal: Option<char>,
     /// `--missing`: how to fill gaps inside a time series, which are otherwise an error.
     pub missing: Option<Missing>,
+    /// The names of the table columns that make up a vector, in its order; see
+    /// [`Loaded::vector_columns`](crate::Loaded::vector_columns). A table without a header is read by position.
+    pub vector_columns: Option<Vec<String>>,
 }
 
 impl ItemOptions {
@@ -76,6 +79,7 @@ impl ItemOptions {
             delimiter: self.delimiter.or(stored.delimiter),
             decimal: self.decimal.or(stored.decimal),
             missing: self.missing.or(stored.missing),
+            vector_columns: self.vector_columns.or(stored.vector_columns),
         }
     }
 }
@@ -91,4 +95,7 @@ pub struct ReadOptions {
     pub split: Option<String>,
     /// Reads a table that lacks the target or id column, as new data for a stored model may.
     pub allow_unlabelled: bool,
+    /// Table columns that are about the items but no part of them, such as groups or weights. Their
+    /// cells go to [`Loaded::aside`](crate::Loaded::aside).
+    pub aside: Vec<String>,
 }

@@ -118,7 +118,7 @@ impl Batch {
 
     /// The distinct items, and where each item went. Sorting by size lets kernels that compare one
     /// row with many columns at once pad little.
-    pub(crate) fn distinct(&self) -> Result<(Self, Vec<usize>)> {
+    pub fn distinct(&self) -> Result<(Self, Vec<usize>)> {
         let mut first = self.fields[0].1.first_equal();
         for (_, field) in &self.fields[1..] {
             let mut seen = FxHashMap::default();

@@ -88,6 +88,12 @@ impl Machines {
         Self::new(parts.into_iter().flat_map(by_row).collect())
     }
 
+    /// The same machines with the support items numbered from 0, for when those are kept apart.
+    #[must_use]
+    pub fn renumbered(self) -> Self {
+        Self { support: (0..self.support.len()).collect(), ..self }
+    }
+
     /// The rows of the training matrix that some machine uses, ascending.
     pub fn support(&self) -> &[usize] {
         &self.support

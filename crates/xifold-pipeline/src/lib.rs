@@ -2,10 +2,13 @@
 //!
 //! - [`Model`]: a fitted model with the settings that shaped its data, and its file.
 //! - [`Expression`]: a kernel as users type it, which fits to data as a [`FittedKernel`].
+//! - [`Trainer`]: from labelled data to a tuned [`Predictor`], and how good that is.
+//! - [`project`] and [`cluster`]: kernel PCA and kernel k-means.
 //! - [`pick_field`] and [`Summary`]: which part of a dataset to use, and what it holds.
 
 mod field;
 mod kernels;
+mod learning;
 mod model;
 mod summary;
 
@@ -13,6 +16,10 @@ pub use field::{FieldError, pick_field};
 pub use kernels::{
     Expression, ExpressionError, FeatureMatrix, FittedKernel, KernelInfo, ParameterInfo,
     kernel_table,
+};
+pub use learning::{
+    ClassWeights, Clustering, Evaluation, Expansion, Learner, Predictions, Predictor, Projection,
+    Quality, Readout, Task, TrainError, Trained, Trainer, Trial, cluster, default_kernels, project,
 };
 pub use model::{FORMAT_VERSION, Fitted, Model, ModelError};
 pub use summary::{FieldSummary, Summary};

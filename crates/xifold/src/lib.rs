@@ -17,6 +17,7 @@ pub use xifold_autoencoder as autoencoder;
 pub use xifold_core as core;
 pub use xifold_formats as formats;
 pub use xifold_kernels as kernels;
+pub use xifold_learn as learn;
 pub use xifold_pipeline as pipeline;
 pub use xifold_structures as structures;
 pub use xifold_svd as svd;
@@ -28,6 +29,6 @@ pub mod prelude {
     pub use xifold_core::Control;
     pub use xifold_formats::{ReadOptions, parse_brackets, read};
     pub use xifold_kernels::{Gram, Kernel, KernelExt};
-    pub use xifold_pipeline::{Expression, Model};
+    pub use xifold_pipeline::{Expression, Model, Predictor, Trainer};
     pub use xifold_structures::{Dataset, Forest, Sequences, Structures};
 }

@@ -10,9 +10,14 @@ use xifold_pipeline::{Fitted, Model};
 use crate::plot::LineChart;
 use crate::report::{Report, percent, some_numbers};
 
-pub(super) fn autoencoder_of<'a>(model: &'a Model, _path: &Path) -> Result<&'a Autoencoder> {
-    let Fitted::Autoencoder(autoencoder) = &model.fitted;
-    Ok(autoencoder)
+pub(super) fn autoencoder_of<'a>(model: &'a Model, path: &Path) -> Result<&'a Autoencoder> {
+    match &model.fitted {
+        Fitted::Autoencoder(autoencoder) => Ok(autoencoder),
+        _ => Err(anyhow!(
+            "{} is not an autoencoder from `xifold fit`; use it with `xifold predict`",
+            path.display()
+        )),
+    }
 }
 
 /// Names the file that `error` is about and, for a lack of memory, what would help.

@@ -41,6 +41,12 @@ impl Inspect {
                 plot.draw(|| spectrum_chart(autoencoder))?;
                 describe(autoencoder)
             }
+            _ if self.plot.is_some() => {
+                return Err(usage_error(
+                    "--plot draws singular values, which only an autoencoder has",
+                ));
+            }
+            Fitted::Predictor(predictor) => super::learning::describe(predictor),
         };
         if let Some(field) = model.field {
             report.fact("field", field);

@@ -1,9 +1,11 @@
 //! One module per command.
 
 mod autoencoder;
+mod cluster;
 mod decode;
 mod demo;
 mod encode;
+mod evaluate;
 mod export;
 mod features;
 mod fit;
@@ -11,7 +13,12 @@ mod gram;
 mod inspect;
 mod kernel_options;
 mod kernels;
+mod learning;
+mod predict;
+mod project;
 mod reconstruct;
+mod train;
+mod training_options;
 
 use anyhow::Result;
 
@@ -19,10 +26,20 @@ use crate::session::Session;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Fold generated trees and signals into vectors and back
+    /// Fold generated trees and signals into vectors and back, and classify them
     Demo(demo::Demo),
     /// Describe a dataset or a model
     Inspect(inspect::Inspect),
+    /// Train a classifier or regressor, choosing its kernel and C by cross-validation
+    Train(train::Train),
+    /// Apply a trained model to new items
+    Predict(predict::Predict),
+    /// Measure how well training works, on a test set or by nested cross-validation
+    Evaluate(evaluate::Evaluate),
+    /// Give each item coordinates by kernel PCA
+    Project(project::Project),
+    /// Group items by kernel k-means
+    Cluster(cluster::Cluster),
     /// Fit an autoencoder
     Fit(fit::Fit),
     /// Fold each item into a state vector
@@ -46,6 +63,11 @@ impl Command {
         match self {
             Self::Demo(command) => command.run(session),
             Self::Inspect(command) => command.run(session),
+            Self::Train(command) => command.run(session),
+            Self::Predict(command) => command.run(session),
+            Self::Evaluate(command) => command.run(session),
+            Self::Project(command) => command.run(session),
+            Self::Cluster(command) => command.run(session),
             Self::Fit(command) => command.run(session),
             Self::Encode(command) => command.run(session),
             Self::Decode(command) => command.run(session),

@@ -158,7 +158,7 @@ impl HeatMap {
     }
 }
 
-fn colour(share: f64) -> String {
+pub(super) fn colour(share: f64) -> String {
     let place = share.clamp(0.0, 1.0) * (COLOURS.len() - 1) as f64;
     let below = (place as usize).min(COLOURS.len() - 2);
     let mix = |at: usize| {
@@ -167,7 +167,7 @@ fn colour(share: f64) -> String {
     format!("#{:02x}{:02x}{:02x}", mix(0) as u8, mix(1) as u8, mix(2) as u8)
 }
 
-fn shortened(text: &str, most: usize) -> String {
+pub(super) fn shortened(text: &str, most: usize) -> String {
     text.char_indices()
         .nth(most)
         .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))

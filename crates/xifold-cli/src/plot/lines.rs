@@ -21,10 +21,10 @@ pub(crate) struct LineChart<'a> {
 }
 
 /// Round marks that enclose a range, each with its label.
-struct Axis(Vec<(f64, String)>);
+pub(super) struct Axis(pub(super) Vec<(f64, String)>);
 
 impl Axis {
-    fn linear(low: f64, high: f64, least_step: f64) -> Self {
+    pub(super) fn linear(low: f64, high: f64, least_step: f64) -> Self {
         let span = if high > low { high - low } else { 1.0 };
         let unit = 10f64.powf((span / 6.0).log10().floor());
         let steps = [1.0, 2.0, 5.0].map(|it| it * unit);
@@ -64,7 +64,7 @@ impl Axis {
     }
 
     /// Where `value` lies between the first mark, at `from`, and the last, at `to`.
-    fn place(&self, value: f64, from: f64, to: f64) -> f64 {
+    pub(super) fn place(&self, value: f64, from: f64, to: f64) -> f64 {
         let (low, high) = (self.0[0].0, self.0[self.0.len() - 1].0);
         from + (to - from) * (value - low) / (high - low)
     }

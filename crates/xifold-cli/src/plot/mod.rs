@@ -1,7 +1,9 @@
 //! SVG pictures.
 
+mod confusion;
 mod heat_map;
 mod lines;
+mod scatter;
 mod svg;
 
 use std::io::Write;
@@ -10,8 +12,10 @@ use std::path::Path;
 use anyhow::Result;
 use xifold_formats::Output;
 
+pub(crate) use confusion::confusion_chart;
 pub(crate) use heat_map::HeatMap;
 pub(crate) use lines::LineChart;
+pub(crate) use scatter::Scatter;
 
 use crate::session::usage_error;
 

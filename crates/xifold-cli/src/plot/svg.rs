@@ -34,6 +34,13 @@ impl Svg {
         self.0.push_str("</text>\n");
     }
 
+    /// Like [`text`](Self::text), reading from the bottom up.
+    pub(super) fn text_upwards(&mut self, (x, y): (f64, f64), attributes: &str, text: &str) {
+        self.add(format_args!("<g transform=\"translate({x:.1} {y:.1}) rotate(-90)\">"));
+        self.text((0.0, 0.0), attributes, text);
+        self.add(format_args!("</g>"));
+    }
+
     pub(super) fn finish(self) -> String {
         self.0 + "</svg>\n"
     }

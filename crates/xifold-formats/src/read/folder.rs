@@ -138,12 +138,13 @@ impl<'a> Files<'a> {
     /// The items of all files, whose paths count from byte `start`.
     fn parse(mut self, start: usize) -> Result<Loaded, ReadError> {
         self.files.sort_by(|a, b| a.0.cmp(&b.0));
-        let for_unnamed = ReadOptions {
+        let mut for_named = self.options.clone();
+        let mut for_unnamed = ReadOptions {
             format: self.options.format.or_else(|| Some(self.unnamed_format())),
             ..self.options.clone()
         };
         let (mut parts, mut ids, mut targets) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut first_format, mut all_notes) = (None, Vec::new());
+        let (mut first_format, mut all_notes, mut all_aside) = (None, Vec::new(), Vec::new());
         let (files, stage) = (self.files.len(), self.control.stage("reading", self.files.len()));
         for (path, contents) in std::mem::take(&mut self.files) {
             let (name, path) = (self.name_of(&path), &path[start..]);
@@ -152,13 +153,19 @@ impl<'a> Files<'a> {
             let unnamed = !alone && Format::from_path(path).is_none();
             let loaded = contents.parse(
                 &name,
-                if unnamed { &for_unnamed } else { self.options },
+                if unnamed { &for_unnamed } else { &for_named },
                 self.control,
             )?;
             if alone {
                 return Ok(loaded);
             }
-            let Loaded { dataset, format, notes } = loaded;
+            let Loaded { dataset, format, notes, vector_columns, aside } = loaded;
+            if for_named.item.vector_columns.is_none() {
+                for_named.item.vector_columns.clone_from(&vector_columns);
+                for_unnamed.item.vector_columns = vector_columns;
+            }
+            all_aside.resize(aside.len().max(all_aside.len()), Vec::new());
+            all_aside.iter_mut().zip(aside).for_each(|(all, cells)| all.extend(cells));
             let alike = parts.first().map_or(Ok(()), |first| join::expect_alike(first, &dataset));
             alike.map_err(|fault| fault.in_file(&name))?;
             let has_ids = (0..dataset.len()).any(|item| dataset.id(item) != (item + 1).to_string());
@@ -183,6 +190,8 @@ impl<'a> Files<'a> {
                 dataset: annotate(join::join(&parts)?, ids, targets)?,
                 format,
                 notes: all_notes,
+                vector_columns: for_named.item.vector_columns,
+                aside: all_aside,
             })
         };
         whole().map_err(|fault: Fault| fault.in_file(self.root))

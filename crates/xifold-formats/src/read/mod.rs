@@ -41,6 +41,17 @@ pub struct Loaded {
     pub format: Format,
     /// What the user should know about how it was read, such as columns that were left out.
     pub notes: Vec<String>,
+    /// The names of the table columns that became each vector. Read other tables with these as
+    /// [`ItemOptions::vector_columns`](crate::ItemOptions::vector_columns), and their order does not matter.
+    pub vector_columns: Option<Vec<String>>,
+    /// The cells of each column in [`ReadOptions::aside`]; no columns unless the data is a table.
+    pub aside: Vec<Vec<String>>,
+}
+
+impl Loaded {
+    fn new(dataset: Dataset, format: Format) -> Self {
+        Self { dataset, format, notes: Vec::new(), vector_columns: None, aside: Vec::new() }
+    }
 }
 
 /// Reads a file (plain or gzipped), a folder, a zip, or standard input for `-`.
@@ -77,6 +88,13 @@ pub fn read_bytes(
 ) -> Result<Loaded, ReadError> {
     let bytes = contents.as_ref();
     read_input(name, Input::new(bytes, bytes.len() as u64), options, control)
+}
+
+/// The lines of a text file that are not blank, without the white space around them.
+pub fn read_lines(path: impl AsRef<Path>, control: &Control) -> Result<Vec<String>, ReadError> {
+    let (name, input) = open(path.as_ref());
+    let text = input.and_then(|input| input.into_text(&name, control));
+    Ok(text.map_err(|fault| fault.in_file(&name))?.lines().filter_map(text::non_blank).collect())
 }
 
 /// Parses a tree in brackets from each string. An error's line is the string's position, from 1.
@@ -159,7 +177,7 @@ impl Contents {
         control: &Control,
     ) -> Result<Loaded, ReadError> {
         let loaded = match self {
-            Self::Array(dataset) => Ok(Loaded { dataset, format: Format::Npy, notes: Vec::new() }),
+            Self::Array(dataset) => Ok(Loaded::new(dataset, Format::Npy)),
             Self::Text(text) => {
                 parse_text(name, &text, options, control).map_err(|fault| fault.located_in(&text))
             }
@@ -188,7 +206,6 @@ fn parse_text(name: &str, text: &str, options: &ReadOptions, control: &Control) 
         Fault::new(format!("cannot tell the format; give --format, one of {}", names.join(", ")))
     })?;
     control.reserve(&format!("reading {name}"), peak_memory(format, text))?;
-    let mut notes = Vec::new();
     let dataset = match format {
         _ if options.split.is_some() && format != Format::PianoRoll => {
             Err(Fault::new(format!("--split is for piano rolls, but this file is {format}")))
@@ -203,11 +220,11 @@ fn parse_text(name: &str, text: &str, options: &ReadOptions, control: &Control) 
         Format::Ts => ts::read(text, item.missing, control),
         Format::PianoRoll => piano_roll::read(text, options.split.as_deref()),
         Format::Npy => npy::read(text.as_bytes(), control),
-        Format::Table => table::read(text, options, &mut notes, control),
+        Format::Table => return table::read(text, options, control),
         Format::Text => column::read_file(text, item),
         Format::Jsonl => jsonl::read(text, control),
     };
-    Ok(Loaded { dataset: dataset?, format, notes })
+    Ok(Loaded::new(dataset?, format))
 }
 
 /// Fails if `--target` named a `place` that no item has.

@@ -90,6 +90,13 @@ impl Gram {
         Self { index: Arc::clone(&self.index), indexed: self.indexed, rows, columns }
     }
 
+    /// The distinct columns against each other, those dropped by [`select`](Self::select) included,
+    /// and the place of each present column among them. A learner needs no more.
+    pub fn distinct(&self) -> (Self, &[usize]) {
+        let all: Vec<_> = (0..self.indexed.1).collect();
+        (Self { rows: all.clone(), columns: all, ..self.clone() }, &self.columns)
+    }
+
     /// The same items under a function of this kernel.
     pub fn transform(&self, transform: Transform) -> Result<Self> {
         let index = transform.apply(Arc::clone(&self.index), self.indexed.0)?;

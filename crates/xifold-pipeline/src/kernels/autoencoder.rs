@@ -7,7 +7,7 @@ use xifold_core::Control;
 use xifold_kernels::{Batch, Features, Kernel, KernelError, KernelExt};
 use xifold_structures::Dataset;
 
-use super::fitted::{Arguments, State};
+use super::fitted::{Arguments, State, mismatched};
 
 pub(super) fn check(arguments: &Arguments) -> Result<(), KernelError> {
     match arguments.count("p") {
@@ -31,7 +31,7 @@ pub(super) fn learn(
 }
 
 pub(super) fn build(arguments: &Arguments, state: &State) -> Result<Arc<dyn Kernel>, KernelError> {
-    let State::Autoencoder(model) = state;
+    let State::Autoencoder(model) = state else { return Err(mismatched()) };
     let pool = if arguments.word("pool") == "mean" { Pool::Mean } else { Pool::Root };
     Ok(StateKernel { model: Arc::clone(model), pool }.shared())
 }

@@ -68,6 +68,27 @@ impl Expression {
         self.learns() || self.kernels.iter().any(Self::is_learned)
     }
 
+    /// The fields that `field(…)` names anywhere in the expression, in order.
+    pub(crate) fn fields(&self) -> Vec<&str> {
+        let own = self.values.iter().flatten().filter_map(|value| match value {
+            Value::Word(name) if self.info.name == "field" => Some(name.as_str()),
+            _ => None,
+        });
+        own.chain(self.kernels.iter().flat_map(Self::fields)).collect()
+    }
+
+    /// Whether every kernel on structures stands inside a `field(…)`.
+    pub(crate) fn names_its_fields(&self) -> bool {
+        let inner = !self.kernels.is_empty() && self.kernels.iter().all(Self::names_its_fields);
+        self.info.name == "field" || inner
+    }
+
+    /// Whether anything outside the [`core`](Self::core) is learned.
+    pub(crate) fn learns_from_values(&self) -> bool {
+        matches!(self.info.build, Build::Transform(_))
+            && (self.learns() || self.kernels[0].learns_from_values())
+    }
+
     pub(super) fn learns(&self) -> bool {
         match self.info.learn {
             Some(Learn::Parameter(name, _) | Learn::FromValues(name, _)) => {

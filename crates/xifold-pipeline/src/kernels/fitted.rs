@@ -9,6 +9,7 @@ use xifold_kernels::{Batch, Features, Gram, Index, Kernel, KernelError, KernelEx
 use xifold_structures::Dataset;
 
 use super::expression::Expression;
+use super::standardize::Scaling;
 use super::table::{Build, KernelInfo, Learn};
 use super::value::Value;
 
@@ -18,6 +19,7 @@ type Result<T> = std::result::Result<T, KernelError>;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) enum State {
     Autoencoder(Arc<Autoencoder>),
+    Scaling(Scaling),
 }
 
 /// A [`Kernel`] made from an [`Expression`]. It holds no items.
@@ -70,7 +72,7 @@ impl TryFrom<Stored> for FittedKernel {
     }
 }
 
-fn mismatched() -> KernelError {
+pub(super) fn mismatched() -> KernelError {
     KernelError::Other("the stored kernel does not match what it has learned".into())
 }
 
@@ -131,7 +133,10 @@ impl Expression {
 impl FittedKernel {
     /// Whether the solver of every learned model reached its tolerance.
     pub fn converged(&self) -> bool {
-        self.states.iter().all(|State::Autoencoder(model)| model.converged())
+        self.states.iter().all(|state| match state {
+            State::Autoencoder(model) => model.converged(),
+            State::Scaling(_) => true,
+        })
     }
 
     /// The expression with every learned parameter written out.

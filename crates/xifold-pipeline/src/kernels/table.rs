@@ -12,6 +12,7 @@ use xifold_structures::Dataset;
 
 use super::autoencoder;
 use super::fitted::{Arguments, State};
+use super::standardize;
 use super::value::{Kind, Value};
 
 type Result<T> = std::result::Result<T, KernelError>;
@@ -228,6 +229,9 @@ static TABLE: &[KernelInfo] = &[
         &[INNER, optional("sigma", Kind::Number, "auto", "width, above 0; auto is the median distance in the data")],
         Build::Transform(|it| Transform::gaussian(it.number("sigma"))))
         .learning(Learn::FromValues("sigma", |gram, control| gram.median_distance(control).map(Value::Number))),
+    kernel("standardize", KERNELS, "K with each channel of dense vectors scaled to mean 0 and variance 1", &[INNER],
+        Build::State(|_| Ok(()), standardize::build))
+        .learning(Learn::State(standardize::learn)).passing(standardize::apply),
     kernel("field", KERNELS, "K on one field of the data",
         &[required("name", Kind::Name, "the field"), INNER],
         Build::Kernel(|it| Ok(it.inner().on_field(it.word("name")).shared()))).passing(field),

@@ -11,6 +11,8 @@ use xifold_formats::{ItemOptions, Output, WriteError};
 
 pub use envelope::FORMAT_VERSION;
 
+use crate::Predictor;
+
 /// A fitted model, with all that it takes to read new data as the training data was read.
 ///
 /// ```
@@ -37,9 +39,12 @@ pub struct Model {
 
 /// The kinds of model. Files name a kind by its position, so new ones go last.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "a program holds one or two")]
 pub enum Fitted {
     /// A linear autoencoder.
     Autoencoder(Autoencoder),
+    /// Kernel machines with their support items.
+    Predictor(Predictor),
 }
 
 /// Why a model could not be loaded.

@@ -6,6 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 use xifold_autoencoder::{Autoencoder, Dimension, Pool, Settings};
 use xifold_formats::to_brackets;
+use xifold_pipeline::Trainer;
 use xifold_structures::Structures;
 
 use crate::report::{Report, percent};
@@ -46,11 +47,37 @@ impl Demo {
             [Dimension::Fixed(8), Dimension::Fixed(32), Dimension::Fixed(128), Dimension::Exact];
         sweep("sequences", &sizes, [&tones, &unseen], &mut report, session)?;
 
+        classify(&mut random, &mut report, session)?;
+
         report
             .line("", "")
-            .line("Your turn", "xifold fit DATA -p 64 -o MODEL, then xifold encode MODEL DATA");
+            .line("Your turn", "xifold fit DATA -p 64 -o MODEL, then xifold encode MODEL DATA")
+            .line("", "xifold train DATA -o MODEL, then xifold predict MODEL DATA");
         report.print(session)
     }
+}
+
+/// Learns a rule of the trees that their labels alone do not give away.
+fn classify(random: &mut ChaCha8Rng, report: &mut Report, session: &Session) -> Result<()> {
+    let (training, unseen) =
+        (samples::quotients(TRAINING, random)?, samples::quotients(UNSEEN, random)?);
+    let trainer = Trainer { seed: session.seed, ..Trainer::default() };
+    let found = trainer.test(&training, &unseen, &session.control)?;
+    let predictor = &found.folds[0].0.predictor;
+    let kernel = predictor.expansion().kernel().expression().to_string();
+    let (accuracy, baseline) = (found.quality.score(), found.baseline.score());
+    report.line("", "");
+    report.line("Classes", format_args!("does an expression divide by a variable? Learned from {TRAINING}, tried on {UNSEEN} more"));
+    report.line("  chosen", format_args!("{kernel} with C = {}", predictor.c()));
+    report.line(
+        "  right",
+        format_args!("{}, and {} from the labels alone", percent(accuracy), percent(baseline)),
+    );
+    report.json(
+        "classes",
+        json!({ "kernel": kernel, "C": predictor.c(), "accuracy": accuracy, "baseline": baseline }),
+    );
+    Ok(())
 }
 
 /// Fits each size and reports the round trip of unseen items. Returns the last model.

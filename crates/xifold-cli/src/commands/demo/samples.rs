@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use xifold_formats::parse_brackets;
-use xifold_structures::{Sequences, Structures};
+use xifold_structures::{Dataset, Sequences, Structures};
 
 fn expression(levels: u32, random: &mut ChaCha8Rng) -> String {
     let mut pick = |words: &[&'static str]| *words.choose(random).expect("there are words");
@@ -28,6 +28,18 @@ fn expression(levels: u32, random: &mut ChaCha8Rng) -> String {
 /// Arithmetic expressions of up to five levels.
 pub(super) fn expressions(count: usize, random: &mut ChaCha8Rng) -> Result<Structures> {
     Ok(parse_brackets((0..count).map(|at| expression(4 + at as u32 % 2, random)))?.into())
+}
+
+/// Expressions, classed by whether some divisor is a bare variable.
+pub(super) fn quotients(count: usize, random: &mut ChaCha8Rng) -> Result<Dataset> {
+    let trees = parse_brackets((0..count).map(|_| expression(4, random)))?;
+    let text = |node: usize| trees.labels().as_symbols().map(|labels| labels.text(node));
+    let divides = |node| {
+        text(node) == Some("/") && matches!(text(trees.children(node)[1] as usize), Some("x" | "y"))
+    };
+    let class = |item| Some(if trees.nodes(item).any(divides) { "yes" } else { "no" }.to_owned());
+    let classes = (0..count).map(class).collect();
+    Ok(Dataset::single(trees).with_targets(classes)?)
 }
 
 /// Fading tones of 60 to 120 steps, heard through two microphones with a little noise.

@@ -1,5 +1,7 @@
 //! Where a table's data starts, and what its columns are called.
 
+use std::collections::HashMap;
+
 use super::grid::Grid;
 use super::numbers::is_numeric;
 use crate::read::fault::{Fault, Parsed, list, quote};
@@ -87,6 +89,32 @@ impl Header {
         Ok(number.filter(|number| (1..=self.width).contains(number)).map(|number| number - 1))
     }
 
+    /// The names of `columns`, if there are any.
+    pub(super) fn names_of(&self, columns: &[usize]) -> Option<Vec<String>> {
+        let names: Option<Vec<_>> = columns.iter().map(|&at| self.names.get(at).cloned()).collect();
+        names.filter(|names| !names.is_empty())
+    }
+
+    /// A column for each of `wanted`. A name that is repeated takes its columns from left to right.
+    pub(super) fn columns_named(&self, wanted: &[String]) -> Parsed<Vec<usize>> {
+        let mut columns = HashMap::<_, Vec<_>>::new();
+        self.names
+            .iter()
+            .enumerate()
+            .for_each(|(at, name)| columns.entry(folded(name)).or_default().push(at));
+        let column = |name: &String| {
+            let Some(alike) = columns.get_mut(&folded(name)).filter(|alike| !alike.is_empty())
+            else {
+                let (name, choices) = (quote(name), self.choices());
+                return Err(Fault::new(format!(
+                    "column {name} of the training table is missing; {choices}"
+                )));
+            };
+            Ok(alike.remove(alike.iter().position(|&at| self.names[at] == *name).unwrap_or(0)))
+        };
+        wanted.iter().map(column).collect()
+    }
+
     /// A column in a message.
     pub(super) fn describe(&self, column: usize) -> String {
         let name = self.names.get(column).filter(|name| !name.is_empty());
@@ -103,11 +131,12 @@ impl Header {
 }
 
 pub(super) fn same_name(a: &str, b: &str) -> bool {
-    let letters = |name: &str| {
-        let words = name.trim_start_matches('#').split(|it: char| it.is_whitespace() || it == '_');
-        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").to_lowercase()
-    };
-    letters(a) == letters(b)
+    folded(a) == folded(b)
+}
+
+fn folded(name: &str) -> String {
+    let words = name.trim_start_matches('#').split(|it: char| it.is_whitespace() || it == '_');
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 /// Whether `row` is unlike the rows below it, if anything tells.

@@ -5,6 +5,7 @@ mod header;
 mod numbers;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use rayon::prelude::*;
 use xifold_core::Control;
@@ -17,17 +18,12 @@ use super::collect::annotate;
 use super::column;
 use super::fault::{Fault, Parsed, quote};
 use super::text::non_blank;
-use crate::{ItemOptions, ReadOptions};
+use crate::{Format, ItemOptions, Loaded, ReadOptions};
 
 /// What statistics programs and spreadsheets write among numbers for one that is missing.
 const ABSENT: [&str; 7] = ["", "NA", "N/A", "n/a", "#N/A", "?", "null"];
 
-pub(super) fn read(
-    text: &str,
-    options: &ReadOptions,
-    notes: &mut Vec<String>,
-    control: &Control,
-) -> Parsed<Dataset> {
+pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Parsed<Loaded> {
     let item = &options.item;
     let table = Table::new(text, item)?;
     control.check()?;
@@ -51,12 +47,25 @@ pub(super) fn read(
         return Err(Fault::new("--column and --target are the same column"));
     }
 
+    let aside = options.aside.iter().map(|name| find("the name", &Some(name.clone()), false));
+    let aside = aside.collect::<Parsed<Vec<_>>>()?;
     let is_free = |&at: &usize| {
-        ![target, id, row_names].contains(&Some(at)) && table.values(at).any(|it| !it.is_empty())
+        ![target, id, row_names].contains(&Some(at))
+            && !aside.contains(&Some(at))
+            && table.values(at).any(|it| !it.is_empty())
     };
-    let (numeric, textual): (Vec<_>, Vec<_>) = match column {
-        Some(column) => (Vec::new(), vec![column]),
-        None => (0..table.header.width).filter(is_free).partition(|&at| {
+    let named = item.vector_columns.as_ref().filter(|_| !table.header.names.is_empty());
+    let (numeric, textual): (Vec<_>, Vec<_>) = match (column, named) {
+        (Some(column), _) => (Vec::new(), vec![column]),
+        (None, Some(names)) => {
+            let numeric = table.header.columns_named(names)?;
+            let used = HashSet::<_>::from_iter(numeric.clone());
+            (
+                numeric,
+                (0..table.header.width).filter(|at| !used.contains(at)).filter(is_free).collect(),
+            )
+        }
+        (None, None) => (0..table.header.width).filter(is_free).partition(|&at| {
             item.read_as.is_none() && table.values(at).any(|value| is_numeric(&value))
         }),
     };
@@ -74,12 +83,13 @@ pub(super) fn read(
         }
     };
 
+    let mut notes = Vec::new();
     let (structures, mut targets) = match textual[..] {
         _ if !numeric.is_empty() => {
             let left_out = textual.iter().map(|&at| table.header.describe(at));
-            notes.extend(
-                left_out.map(|name| format!("column {name} holds no numbers and is left out")),
-            );
+            let why =
+                if named.is_some() { "is not in the training table" } else { "holds no numbers" };
+            notes.extend(left_out.map(|name| format!("column {name} {why} and is left out")));
             (table.vectors(&numeric, mark)?, Vec::new())
         }
         [column] => table.items(column, item)?,
@@ -94,7 +104,17 @@ pub(super) fn read(
         targets = table.values(at).map(|value| non_blank(&value)).collect();
     }
     let ids = id.into_iter().flat_map(|at| table.values(at)).map(|value| non_blank(&value));
-    annotate(Dataset::single(structures), ids.collect(), targets)
+    Ok(Loaded {
+        dataset: annotate(Dataset::single(structures), ids.collect(), targets)?,
+        format: Format::Table,
+        notes,
+        vector_columns: table.header.names_of(&numeric),
+        aside: aside
+            .iter()
+            .flatten()
+            .map(|&at| table.values(at).map(Cow::into_owned).collect())
+            .collect(),
+    })
 }
 
 struct Table<'a> {

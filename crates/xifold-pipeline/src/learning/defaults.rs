@@ -1,0 +1,124 @@
+//! The kernels that are tried when none is given. They follow from the kind and size of the data.
+
+use xifold_structures::{Dataset, Labels, Sequences, Structures};
+
+use super::Result;
+use crate::{Expression, pick_field};
+
+/// The kernels to search for `data`, which must have one field. The first is the one to use where
+/// there are no targets to choose by.
+///
+/// ```
+/// use xifold_structures::{Dataset, Sequences};
+///
+/// let reads = Dataset::single(Sequences::from_strings(["GATTACA".repeat(9)])?);
+/// assert!(xifold_pipeline::default_kernels(&reads)?[0].to_string().contains("gapped"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn default_kernels(data: &Dataset) -> Result<Vec<Expression>> {
+    let items = &pick_field(data, None)?.structures;
+    let list = match (items, items.labels()) {
+        (Structures::Trees(_), Labels::Symbols(_)) => trees(items),
+        (Structures::Sequences(sequences), Labels::Symbols(_)) => {
+            strings(sequences, median_size(items))
+        }
+        (Structures::Sequences(it), Labels::Dense(_)) if it.are_vectors() => owned(&[
+            "gaussian(standardize(linear))",
+            "poly(gaussian(standardize(linear)), degree=[4,16], c=0)",
+            "poly(gaussian(linear), degree=[1,4,16], c=0)",
+        ]),
+        (Structures::Sequences(it), _) if it.are_vectors() => {
+            owned(&["normalize(linear)", "gaussian(normalize(linear))", "gaussian(linear)"])
+        }
+        _ => with_vector_labels(items),
+    };
+    Ok(list.iter().map(|text| parsed(text)).collect())
+}
+
+/// What can be learned from the labels alone, with all structure ignored.
+pub(super) fn baseline(data: &Dataset) -> Expression {
+    let kernel = |items: &Structures| match items.labels() {
+        Labels::Dense(_) => "gaussian(labels)",
+        _ => "normalize(labels)",
+    };
+    if let [only] = data.fields() {
+        return parsed(kernel(&only.structures));
+    }
+    let quoted = |name: &str| name.replace('\\', "\\\\").replace('"', "\\\"");
+    let parts = data
+        .fields()
+        .iter()
+        .map(|it| format!("field(\"{}\",{})", quoted(&it.name), kernel(&it.structures)));
+    parsed(&format!("sum({})", parts.collect::<Vec<_>>().join(",")))
+}
+
+fn trees(items: &Structures) -> Vec<String> {
+    // Under a large decay, large trees resemble only themselves.
+    let lambda = if median_size(items) > 200 { 0.1 } else { 0.4 };
+    vec![
+        format!("normalize(sst(lambda={lambda}))"),
+        "jaccard(routes)".to_owned(),
+        "jaccard(paths)".to_owned(),
+        format!("normalize(ptk(mu={lambda}))"),
+    ]
+}
+
+fn strings(sequences: &Sequences, length: usize) -> Vec<String> {
+    let symbols = sequences.labels().as_symbols().map_or(&[][..], |labels| labels.symbols());
+    let mut counts = vec![0_usize; sequences.labels().width()];
+    symbols.iter().for_each(|&symbol| counts[symbol as usize] += 1);
+    // The size of an even alphabet in which two symbols would match as often: about 4 for DNA, 17 for
+    // proteins and 15 to 25 for the letters of a text. Unlike a count, it ignores stray symbols.
+    let matches: f64 = counts.iter().map(|&it| (it as f64 / symbols.len() as f64).powi(2)).sum();
+    let (alphabet, used) = (matches.recip(), counts.iter().filter(|&&count| count > 0).count());
+    // Comparing all windows of all pairs is quadratic in the total length.
+    let windows_are_cheap = symbols.len() <= 1_000_000;
+    let is_dna = sequences.labels().names().is_some_and(|names| {
+        let count = |base| names.get(base).map_or(0, |symbol| counts[symbol as usize]);
+        100 * ["A", "C", "G", "T"].map(count).iter().sum::<usize>() >= 95 * symbols.len()
+    });
+    let mut list = match (alphabet, length) {
+        (_, ..12) => owned(&["normalize(substrings(max_k=3))", "normalize(spectrum(k=[1,2]))"]),
+        (..7.0, _) => {
+            let strands = if is_dna { "[false,true]" } else { "false" };
+            let gapped = format!("normalize(gapped(g=10, m=4, revcomp={strands}))");
+            let spectra = format!("normalize(spectrum(k=[4,6], revcomp={strands}))");
+            windows_are_cheap.then_some(gapped).into_iter().chain([spectra]).collect()
+        }
+        (..40.0, _) if used <= 26 && windows_are_cheap => {
+            owned(&["normalize(spectrum(k=[3,2]))", "normalize(gapped(g=6, m=3))"])
+        }
+        (..40.0, _) if used < 500 => owned(&["normalize(spectrum(k=[3,2,4,5]))"]),
+        _ => owned(&["normalize(substrings(max_k=[2,1]))", "jaccard(substrings(max_k=2))"]),
+    };
+    if sequences.ranges().all(|steps| steps.len() == length) {
+        list.push("normalize(weighted_degree(degree=[3,8]))".to_owned());
+    }
+    list
+}
+
+fn with_vector_labels(items: &Structures) -> Vec<String> {
+    let mut list = owned(&[
+        "gaussian(autoencoder(p=64, pool=mean))",
+        "gaussian(autoencoder(p=64, pool=root))",
+        "gaussian(routes)",
+    ]);
+    if matches!(items.labels(), Labels::Dense(labels) if labels.width() > 1) {
+        list.push("gaussian(standardize(autoencoder(p=64, pool=mean)))".to_owned());
+    }
+    list
+}
+
+fn median_size(items: &Structures) -> usize {
+    let mut sizes: Vec<_> = (0..items.len()).map(|item| items.nodes(item).len()).collect();
+    sizes.sort_unstable();
+    sizes.get(sizes.len() / 2).copied().unwrap_or(0)
+}
+
+fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.to_owned()).collect()
+}
+
+fn parsed(text: &str) -> Expression {
+    text.parse().expect("the default kernels are valid")
+}

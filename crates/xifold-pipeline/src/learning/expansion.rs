@@ -1,0 +1,130 @@
+use serde::{Deserialize, Serialize};
+use xifold_core::{Bytes, Control};
+use xifold_kernels::Gram;
+use xifold_learn::{LearnError, Machines};
+use xifold_structures::{Dataset, Field, Labels, SparseLabels, SymbolLabels, Vocabulary};
+
+use super::{Result, TrainError};
+use crate::FittedKernel;
+
+/// Functions of the form Σ coefficient × k(support item, x) + bias, with all it takes to apply them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct Expansion {
+    kernel: FittedKernel,
+    support: Dataset,
+    machines: Machines,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    kernel: FittedKernel,
+    support: Dataset,
+    machines: Machines,
+}
+
+impl TryFrom<Stored> for Expansion {
+    type Error = &'static str;
+
+    fn try_from(Stored { kernel, support, machines }: Stored) -> Result<Self, Self::Error> {
+        let matching = machines.support().iter().copied().eq(0..support.len());
+        matching
+            .then_some(Self { kernel, support, machines })
+            .ok_or("the machines do not match the support items")
+    }
+}
+
+/// Kernels compare by their expressions.
+impl PartialEq for Expansion {
+    fn eq(&self, other: &Self) -> bool {
+        self.kernel.expression() == other.kernel.expression()
+            && (&self.support, &self.machines) == (&other.support, &other.machines)
+    }
+}
+
+impl Expansion {
+    /// Keeps those of `items` that `machines` use. `places` has the kernel row of every item of `data`.
+    pub(super) fn new(
+        kernel: FittedKernel,
+        machines: Machines,
+        data: &Dataset,
+        items: &[usize],
+        places: &[usize],
+    ) -> Result<Self> {
+        let mut item_at = vec![0; data.len()];
+        items.iter().rev().for_each(|&item| item_at[places[item]] = item);
+        let support = data.select(&super::picked(&item_at, machines.support()))?;
+        Ok(Self {
+            kernel,
+            support: with_own_vocabulary(&support)?,
+            machines: machines.renumbered(),
+        })
+    }
+
+    /// The kernel.
+    pub fn kernel(&self) -> &FittedKernel {
+        &self.kernel
+    }
+
+    /// The distinct training items that have a coefficient, with their ids and targets.
+    pub fn support(&self) -> &Dataset {
+        &self.support
+    }
+
+    /// The coefficients and biases. Their terms name positions in [`support`](Self::support).
+    pub fn machines(&self) -> &Machines {
+        &self.machines
+    }
+
+    /// Every machine's score, item after item. Takes a kernel value per item and support item.
+    pub fn scores(&self, data: &Dataset, control: &Control) -> Result<Vec<f64>> {
+        let (width, count) = (self.support.len(), data.len() * self.machines.machines().len());
+        control.reserve("the scores", Bytes::of::<f64>(count as f64))?;
+        let gram = Gram::between(&self.kernel, data, &self.support, control)?;
+        if width == 0 {
+            return Ok(self.machines.score(data.len(), &[]));
+        }
+        let mut scores = Vec::with_capacity(count);
+        gram.for_each_block(control, |block| {
+            scores.extend(self.machines.score(block.len() / width, block));
+            Ok::<_, TrainError>(())
+        })?;
+        if scores.iter().all(|it| it.is_finite()) {
+            Ok(scores)
+        } else {
+            Err(LearnError::Overflow.into())
+        }
+    }
+}
+
+/// A selection shares the vocabulary of all the data, which a saved model should not hold.
+fn with_own_vocabulary(data: &Dataset) -> Result<Dataset> {
+    let field = |Field { name, structures }: &Field| {
+        let (labels, nodes) = (structures.labels(), 0..structures.labels().len());
+        let labels = match (labels, labels.names()) {
+            (Labels::Symbols(it), _) => {
+                nodes.map(|node| it.text(node)).collect::<SymbolLabels>().into()
+            }
+            (_, Some(names)) => {
+                let mut used = Vocabulary::default();
+                let mut renamed = |node| -> Vec<_> {
+                    labels
+                        .get(node)
+                        .entries()
+                        .map(|(at, value)| (used.intern(names.text(at)), value))
+                        .collect()
+                };
+                let rows: Vec<_> = nodes.map(&mut renamed).collect();
+                let mut own = SparseLabels::named(used);
+                rows.into_iter().try_for_each(|row| own.push(row))?;
+                own.into()
+            }
+            _ => labels.clone(),
+        };
+        Ok(Field { name: name.clone(), structures: structures.with_labels(labels)? })
+    };
+    let fields = data.fields().iter().map(field).collect::<Result<_>>()?;
+    let own =
+        Dataset::new(fields)?.with_ids((0..data.len()).map(|it| data.id(it).into()).collect())?;
+    Ok(own.with_targets(data.targets().map_or_else(|| vec![None; data.len()], <[_]>::to_vec))?)
+}

@@ -1,0 +1,34 @@
+//! From labelled data to a tuned model, and from unlabelled data to coordinates and clusters.
+
+mod defaults;
+mod error;
+mod evaluate;
+mod expansion;
+mod explore;
+mod fitting;
+mod predictor;
+mod quality;
+mod race;
+mod readout;
+mod search;
+mod source;
+mod targets;
+mod trainer;
+
+pub use defaults::default_kernels;
+pub use error::TrainError;
+pub use evaluate::Evaluation;
+pub use expansion::Expansion;
+pub use explore::{Clustering, Projection, cluster, project};
+pub use predictor::Predictor;
+pub use quality::Quality;
+pub use readout::{Predictions, Readout};
+pub use targets::Task;
+pub use trainer::{ClassWeights, Learner, Trained, Trainer, Trial};
+
+type Result<T, E = TrainError> = std::result::Result<T, E>;
+
+/// The entries of `values` at `positions`.
+fn picked<T: Copy>(values: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&at| values[at]).collect()
+}

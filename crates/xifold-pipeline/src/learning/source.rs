@@ -1,0 +1,164 @@
+//! Kernel values for learners: computed as seldom as is sound, and kept as far as memory allows.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use xifold_core::{Bytes, Control, KernelRows};
+use xifold_kernels::Gram;
+use xifold_learn::RowCache;
+use xifold_structures::Dataset;
+
+use super::Result;
+use crate::{Expression, FittedKernel};
+
+/// A kernel among the distinct items of a dataset.
+pub(super) struct Values {
+    rows: Box<dyn KernelRows + Send>,
+    /// Each item's row.
+    pub(super) places: Vec<usize>,
+    budget: Bytes,
+}
+
+impl Values {
+    /// The whole matrix if it fits in `budget`, and otherwise rows on demand.
+    pub(super) fn new(
+        gram: &Gram,
+        places: &[usize],
+        budget: Bytes,
+        control: &Control,
+    ) -> Result<Self> {
+        let (distinct, places) = (gram.distinct().0, places.to_vec());
+        Ok(match budget.0.checked_sub(matrix_size(gram).0) {
+            Some(left) => {
+                Self { rows: Box::new(distinct.matrix(control)?), places, budget: Bytes(left) }
+            }
+            None => Self { rows: Box::new(distinct.rows()?), places, budget },
+        })
+    }
+
+    /// The values of a kernel that is already fitted.
+    pub(super) fn of(kernel: &FittedKernel, data: &Dataset, control: &Control) -> Result<Self> {
+        let gram = Gram::new(kernel, data, control)?;
+        Self::new(&gram, gram.distinct().1, usable(control), control)
+    }
+
+    pub(super) fn cache(&self) -> RowCache<'_> {
+        RowCache::new(&*self.rows, self.budget)
+    }
+}
+
+fn matrix_size(gram: &Gram) -> Bytes {
+    Bytes::of::<f64>((gram.distinct().0.shape().0 as f64).powi(2))
+}
+
+/// The rest of the budget is for the data, the kernel's index and the solvers' state.
+fn usable(control: &Control) -> Bytes {
+    Bytes(control.memory().0 / 4 * 3)
+}
+
+/// The values of kernels that share a [core](Expression::core).
+pub(super) struct Source<'a> {
+    data: &'a Dataset,
+    /// Whether more than one kernel has this core.
+    reused: bool,
+    /// The core as it was fitted, with its values.
+    cores: Vec<(Origin, Gram)>,
+    /// The last kernel whose values depend on no fold.
+    shared: Option<(Expression, usize, Arc<Values>)>,
+    budget: Bytes,
+    control: &'a Control,
+}
+
+#[derive(PartialEq)]
+enum Origin {
+    /// An expression that says it all.
+    Expression(Expression),
+    /// A model learned from these items.
+    Items(Vec<usize>),
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(data: &'a Dataset, reused: bool, control: &'a Control) -> Self {
+        Self { data, reused, cores: Vec::new(), shared: None, budget: usable(control), control }
+    }
+
+    /// `kernel` on all the data, with whatever it learns learned from `training` alone. The caller
+    /// holds `at_once` results at a time.
+    pub(super) fn values(
+        &mut self,
+        kernel: &Expression,
+        training: &[usize],
+        at_once: usize,
+    ) -> Result<Arc<Values>> {
+        let per_fold = kernel.learns_from_values();
+        let index = self.core(kernel.core(), training, per_fold)?;
+        match &self.shared {
+            Some((known, core, values)) if (known, *core) == (kernel, index) => {
+                return Ok(Arc::clone(values));
+            }
+            _ => self.shared = None,
+        }
+        let (origin, core) = &self.cores[index];
+        let shared = !per_fold && matches!(origin, Origin::Expression(_));
+        let gram = kernel.over_core(&core.select(training, training), &self.control.silent())?;
+        let budget = Bytes(self.budget.0 / if shared { 1 } else { at_once as u64 });
+        let values = Arc::new(Values::new(&gram, core.distinct().1, budget, self.control)?);
+        self.shared = shared.then(|| (kernel.clone(), index, Arc::clone(&values)));
+        Ok(values)
+    }
+
+    fn core(&mut self, core: &Expression, training: &[usize], per_fold: bool) -> Result<usize> {
+        let position =
+            |cores: &[(Origin, Gram)], origin| cores.iter().position(|it| it.0 == origin);
+        if let Some(index) = position(&self.cores, Origin::Items(training.to_vec())) {
+            return Ok(index);
+        }
+        let fitted = fit(core, self.data, training, self.control)?;
+        let fixed = !fitted.expression().is_learned();
+        let origin = || match fixed {
+            true => Origin::Expression(fitted.expression().clone()),
+            false => Origin::Items(training.to_vec()),
+        };
+        if let Some(index) = position(&self.cores, origin()) {
+            return Ok(index);
+        }
+        if !fixed && !self.reused {
+            self.cores.clear();
+        }
+        let mut gram = Gram::new(&fitted, self.data, self.control)?;
+        let size = matrix_size(&gram);
+        if fixed && (self.reused || per_fold) && size.0 <= self.budget.0 / 4 {
+            gram = gram.store(self.control)?;
+            self.budget.0 -= size.0;
+        }
+        self.cores.push((origin(), gram));
+        Ok(self.cores.len() - 1)
+    }
+}
+
+/// `kernel`, fitted on the `training` items of `data`.
+pub(super) fn fit(
+    kernel: &Expression,
+    data: &Dataset,
+    training: &[usize],
+    control: &Control,
+) -> Result<FittedKernel> {
+    let whole = !kernel.is_learned() || training.len() == data.len();
+    let part = if whole { Cow::Borrowed(data) } else { Cow::Owned(data.select(training)?) };
+    Ok(kernel.fit(&part, control)?)
+}
+
+/// `data` with only the fields that `kernels` name, if they all name some that it has.
+pub(super) fn used_fields<'a>(
+    data: &'a Dataset,
+    kernels: &[Expression],
+) -> Result<Cow<'a, Dataset>> {
+    let names: Vec<_> = kernels.iter().flat_map(Expression::fields).collect();
+    let covered = !names.is_empty()
+        && kernels.iter().all(Expression::names_its_fields)
+        && names.iter().all(|name| data.field(name).is_some());
+    Ok(match covered {
+        true => Cow::Owned(data.clone().retain_fields(|field| names.contains(&&*field.name))?),
+        false => Cow::Borrowed(data),
+    })
+}
