@@ -110,10 +110,10 @@ impl Batch {
         Self { control: self.control.with_memory(budget), ..self }
     }
 
-    /// The bytes that an index may spend on speed alone: a fifth of the matrix, within the budget.
+    /// The bytes that an index may spend on speed alone: a quarter of the matrix, within the budget.
     pub(crate) fn room(&self) -> f64 {
         let matrix = 8.0 * self.items() as f64 * self.columns as f64;
-        (matrix / 5.0).max(34e6).min(self.control.memory().0 as f64 / 4.0)
+        (matrix / 4.0).max(34e6).min(self.control.memory().0 as f64 / 4.0)
     }
 
     /// The distinct items, and where each item went. Sorting by size lets kernels that compare one

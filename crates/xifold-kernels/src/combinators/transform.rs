@@ -1,3 +1,4 @@
+use std::f64::consts::LN_2;
 use std::sync::Arc;
 
 use crate::error::{positive, require, within};
@@ -75,8 +76,9 @@ impl Transform {
             Function::Poly { degree, c } => {
                 let terms = terms(&|item| {
                     let size = (own[item].ln() + 2.0 * scale(item)).max(c.ln());
-                    let safe = size.is_infinite() || size.abs() * f64::from(degree + 1) < SAFE_LOG;
-                    let log = if safe { 0.0 } else { size / 2.0 + std::f64::consts::LN_2 / 2.0 };
+                    let safe = size.is_infinite()
+                        || (size.abs() + LN_2) * f64::from(degree + 1) < SAFE_LOG;
+                    let log = if safe { 0.0 } else { size.midpoint(LN_2) };
                     let factor = if own[item] > 0.0 { (scale(item) - log).exp() } else { 0.0 };
                     [factor, if c > 0.0 { (-log).exp() } else { 0.0 }, log * f64::from(degree)]
                 });

@@ -46,7 +46,7 @@ impl<T: Value, const MIN: bool> Sparse<T, MIN> {
             |&at: &usize| uses[at][0] as usize * COMMON_SHARE >= columns * size_of::<T>();
         let mut tabled: Vec<_> = (0..uses.len()).filter(is_shared).filter(is_common).collect();
         tabled.sort_by_key(|&at| Reverse(uses[at][0]));
-        tabled.truncate(batch.room() as usize / 2 / (columns.max(64) * size_of::<T>()));
+        tabled.truncate(batch.room() as usize / 3 / (columns.max(64) * size_of::<T>()));
         let mut slots = vec![UNUSED; uses.len()];
         tabled.iter().zip(0..).for_each(|(&at, slot)| slots[at] = slot);
         let (split, mut end) = (tabled.len() as u32, tabled.len() as u32);

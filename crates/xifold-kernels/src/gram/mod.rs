@@ -46,6 +46,8 @@ pub struct Gram {
     /// The index's item for each row, and for each column.
     rows: Vec<usize>,
     columns: Vec<usize>,
+    /// The job that built the index, which gives up on its values once that is cancelled.
+    built_under: Control,
 }
 
 impl Gram {
@@ -74,7 +76,8 @@ impl Gram {
         drop(all);
         let index = kernel.index(&batch)?;
         batch.control().check()?;
-        Ok(Self { index, indexed: (batch.items(), batch.columns()), rows, columns })
+        let (indexed, built_under) = ((batch.items(), batch.columns()), batch.control().silent());
+        Ok(Self { index, indexed, rows, columns, built_under })
     }
 
     /// The numbers of rows and of columns.
@@ -87,7 +90,8 @@ impl Gram {
     pub fn select(&self, rows: &[usize], columns: &[usize]) -> Self {
         let rows = rows.iter().map(|&row| self.rows[row]).collect();
         let columns = columns.iter().map(|&column| self.columns[column]).collect();
-        Self { index: Arc::clone(&self.index), indexed: self.indexed, rows, columns }
+        let (index, built_under) = (Arc::clone(&self.index), self.built_under.clone());
+        Self { index, indexed: self.indexed, rows, columns, built_under }
     }
 
     /// The distinct columns against each other, those dropped by [`select`](Self::select) included,
@@ -114,6 +118,7 @@ impl Gram {
         filler.fill(&all, &all[..columns], values.values_mut())?;
         let own = |item| if item < columns { values.row(item)[item] } else { self.index.own(item) };
         let own = per_item(items, |item| (own(item), self.index.log_scale(item)));
+        self.built_under.check()?;
         Ok(Self { index: Arc::new(Stored { values, own }), ..self.clone() })
     }
 
@@ -129,7 +134,8 @@ impl Gram {
         assert_eq!(out.len(), self.rows.len() * self.columns.len(), "one value per pair");
         let stage = control.stage("Gram matrix", out.len());
         let filler = Filler { index: &*self.index, factors: &self.factors()?, stage: &stage };
-        filler.fill(&self.rows, &self.columns, out)
+        filler.fill(&self.rows, &self.columns, out)?;
+        Ok(self.built_under.check()?)
     }
 
     /// Hands `take` all values as consecutive blocks of whole rows, for matrices beyond memory. Both
@@ -148,6 +154,7 @@ impl Gram {
         for rows in self.rows.chunks(height) {
             let block = &mut block.values_mut()[..rows.len() * width];
             filler.fill(rows, &self.columns, block)?;
+            self.built_under.check().map_err(KernelError::from)?;
             take(block)?;
         }
         Ok(())
@@ -158,10 +165,12 @@ impl Gram {
         let factors = self.factors()?;
         let own = |item: usize| self.index.own(item) * factors[item] * factors[item];
         let diagonal = per_item(self.rows.len(), |row| own(self.rows[row]));
+        self.built_under.check()?;
         diagonal.iter().all(|own| own.is_finite()).then_some(diagonal).ok_or(KernelError::NotFinite)
     }
 
     /// A square matrix as rows computed on demand, for a learner with a cache of its own.
+    /// Once the job is cancelled, rows may be incomplete.
     /// Panics unless rows and columns are the same items.
     pub fn rows(&self) -> Result<Rows> {
         assert!(self.rows == self.columns, "rows and columns must be the same items");

@@ -68,7 +68,7 @@ pub(super) fn index(
     let memory = patterns * total * (4.0 * length as f64 + 56.0);
     let margin = match memory {
         _ if memory <= batch.room() => 1.0,
-        _ if memory <= batch.control().memory().0 as f64 => 30.0,
+        _ if memory <= batch.control().memory().0 as f64 => 4.0,
         _ => f64::INFINITY,
     };
     let profiles = 64.0 * longest * (symbols * rayon::current_num_threads()) as f64;
@@ -86,9 +86,9 @@ pub(super) fn index(
 }
 
 struct Table<T> {
-    /// Each item's windows with their counts: on its first strand, and on all.
+    /// Each item's windows with their counts: on its first strand, and on both if both count.
     rows: Lists<(u32, T)>,
-    all: Lists<(u32, T)>,
+    both: Option<Lists<(u32, T)>>,
     neighbours: Lists<(u32, T)>,
     totals: Tiles<T>,
     columns: usize,
@@ -116,7 +116,7 @@ impl<T: Value> Table<T> {
             }
             lists
         };
-        let (rows, all) = (count(1), count(each));
+        let (rows, both) = (count(1), (each == 2).then(|| count(2)));
         let by_place: Lists<_> =
             (0..length).map(|at| windows.distinct.iter().map(move |it| it[at])).collect();
         let near = |id: usize| {
@@ -136,11 +136,13 @@ impl<T: Value> Table<T> {
         };
         let neighbours: Lists<_> = per_item(distinct, near).into_iter().collect();
         let mut totals = Tiles::zeros(distinct, batch.columns());
-        for (column, counts) in all.iter().enumerate().take(batch.columns()) {
+        for (column, counts) in
+            both.as_ref().unwrap_or(&rows).iter().enumerate().take(batch.columns())
+        {
             counts.iter().for_each(|&(id, count)| totals.set(id, column, count));
         }
         totals.mix(&neighbours.iter().collect::<Vec<_>>());
-        Ok(Arc::new(Self { rows, all, neighbours, totals, columns: batch.columns() }))
+        Ok(Arc::new(Self { rows, both, neighbours, totals, columns: batch.columns() }))
     }
 }
 
@@ -158,7 +160,12 @@ impl<T: Value> Index for Table<T> {
             return dot(self.rows.get(item), &|id| self.totals.get(id, item).into());
         }
         let mut counts = vec![0.0; self.neighbours.len()];
-        self.all.get(item).iter().for_each(|&(id, count)| counts[id as usize] = count.into());
+        self.both
+            .as_ref()
+            .unwrap_or(&self.rows)
+            .get(item)
+            .iter()
+            .for_each(|&(id, count)| counts[id as usize] = count.into());
         dot(self.rows.get(item), &|id| {
             dot(self.neighbours.get(id as usize), &|it| counts[it as usize])
         })

@@ -28,7 +28,6 @@ const RUN: usize = 256;
 pub(super) struct Sliding {
     strings: Arc<Strings>,
     length: usize,
-    weights: Vec<f64>,
     /// The weights' bytes, least significant first.
     planes: Vec<[u8; 16]>,
     /// The tiles of each strand.
@@ -52,9 +51,20 @@ impl Sliding {
             planes: (0..bytes).map(plane).collect(),
             strands: std::iter::once(&strings.forward).chain(reverse).map(tiles).collect(),
             strings: Arc::clone(strings),
-            weights: weights.to_vec(),
             control: batch.control().silent(),
             length,
+        }
+    }
+}
+
+impl Sliding {
+    /// Adds the values of `item` against a tile's strings to `out`.
+    fn add(&self, item: usize, profile: &Profile, out: &mut [f64]) {
+        let (x, control) = (self.strings.forward.get(item), &self.control);
+        for (byte, plane) in self.planes.iter().enumerate() {
+            let sums = Job { x, profile, length: self.length, plane, control }.dispatch();
+            let unit = (1u64 << (8 * byte)) as f64;
+            out.iter_mut().zip(sums).for_each(|(value, sum)| *value += unit * sum as f64);
         }
     }
 }
@@ -66,47 +76,21 @@ impl Index for Sliding {
             for (first, tile) in (0..width).step_by(LANES).zip(strand.iter()) {
                 profile.rebuild(tile, self.strings.alphabet.len(), self.length);
                 for (&row, out) in rows.iter().zip(out.chunks_mut(width)) {
-                    for (byte, plane) in self.planes.iter().enumerate() {
-                        let (x, control) = (self.strings.forward.get(row), &self.control);
-                        let sums =
-                            Job { x, profile: &profile, length: self.length, plane, control }
-                                .dispatch();
-                        let unit = (1u64 << (8 * byte)) as f64;
-                        out[first..]
-                            .iter_mut()
-                            .zip(sums)
-                            .for_each(|(value, sum)| *value += unit * sum as f64);
-                    }
+                    self.add(row, &profile, &mut out[first..]);
                 }
             }
         }
     }
 
     fn own(&self, item: usize) -> f64 {
-        let (x, mut counts) = (self.strings.forward.get(item), [0u64; 256]);
-        for y in self.strings.strands(item) {
-            for (i, j) in diagonals(x.len(), y.len(), self.length) {
-                let (x, y) = (&x[i..], &y[j..]);
-                let differ =
-                    |from: usize| x[from..].iter().zip(&y[from..]).map(|(a, b)| u8::from(a != b));
-                let mut distance: u8 = differ(0).take(self.length - 1).sum();
-                for (entering, leaving) in differ(self.length - 1).zip(differ(0)) {
-                    counts[usize::from(distance + entering)] += 1;
-                    distance = distance + entering - leaving;
-                }
-                if self.control.check().is_err() {
-                    break;
-                }
-            }
+        let (mut profile, mut own) = (Profile::default(), [0.0]);
+        for strand in self.strings.strands(item) {
+            let tile: Vec<_> = strand.iter().map(|&symbol| Lanes([symbol as u8; LANES])).collect();
+            profile.rebuild(&tile, self.strings.alphabet.len(), self.length);
+            self.add(item, &profile, &mut own);
         }
-        self.weights.iter().zip(counts).map(|(weight, count)| weight * count as f64).sum()
+        own[0]
     }
-}
-
-/// Where each diagonal that holds a window starts.
-fn diagonals(x: usize, y: usize, length: usize) -> impl Iterator<Item = (usize, usize)> {
-    let windows = |size: usize| if x.min(y) < length { 0 } else { size - length + 1 };
-    (0..windows(x)).map(|i| (i, 0)).chain((1..windows(y)).map(|j| (0, j)))
 }
 
 /// A tile of strings, with a margin of `BAND` places on both sides.

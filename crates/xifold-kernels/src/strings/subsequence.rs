@@ -1,17 +1,18 @@
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+use pulp::{Simd, WithSimd};
 use xifold_core::{Bytes, Control};
 
 use super::{Strings, side_by_side, speller};
 use crate::error::{decay, within};
 use crate::kernel::per_item;
 use crate::lists::Lists;
-use crate::simd::{Lanes, vectorized};
+use crate::simd::Lanes;
 use crate::{Batch, Features, Index, Kernel, KernelError, Result};
 
-const LANES: usize = 32;
-/// So few columns are faster one by one than in lanes.
-const FEW: usize = 3;
+const LANES: usize = 16;
+
 const LONGEST: usize = 100;
 /// Strings whose total weight has a natural logarithm within this need no scale.
 const SAFE_LOG: f64 = 100.0;
@@ -20,7 +21,7 @@ const SAFE_LOG: f64 = 100.0;
 /// that spans s positions adds decay^s.
 ///
 /// Small alphabets go through those features. Otherwise a pair costs n times the product of its
-/// lengths, for 32 columns at once.
+/// lengths, for 16 columns at once.
 #[derive(Debug, Clone, Copy)]
 pub struct Subsequence {
     n: usize,
@@ -61,18 +62,12 @@ impl Subsequence {
     fn features_of(&self, strings: &Strings, batch: &Batch) -> Result<Features> {
         let (symbols, n) = (strings.alphabet.len(), self.n as u32);
         let width = (symbols as u32).checked_pow(n).ok_or(KernelError::NoFeatures)?;
-        let own_symbols = |item| {
-            let mut own = strings.forward.get(item).to_vec();
-            own.sort_unstable();
-            own.dedup();
-            own
-        };
-        let entries: f64 =
-            (0..strings.len()).map(|item| own_symbols(item).len().pow(n) as f64).sum();
-        batch.control().reserve("the feature matrix", Bytes::of::<[u8; 24]>(entries))?;
+        batch
+            .control()
+            .reserve("the feature matrix", Bytes::of::<[u8; 24]>(entries(strings, self.n)))?;
         let features = Features::collect(batch, width as usize, |item, row| {
             // Over the string's own symbols, with the last one as the most significant digit.
-            let own = own_symbols(item);
+            let own = own_symbols(strings.forward.get(item));
             let mut levels: Vec<_> = (0..=n).map(|level| vec![0.0; own.len().pow(level)]).collect();
             levels[0][0] = 1.0;
             for symbol in strings.forward.get(item) {
@@ -102,113 +97,18 @@ impl Subsequence {
             spell(&(0..n).map(|at| code / base.pow(at) % base).collect::<Vec<_>>())
         }))
     }
-
-    /// The kernel without the weights of matched symbols, which come in through `weights`.
-    #[inline(always)]
-    fn against<const N: usize, L: Line<N>>(
-        &self,
-        x: &[u32],
-        ys: &[Lanes<u32, N>],
-        weights: [f64; N],
-        work: &mut Vec<L>,
-        control: &Control,
-    ) -> [f64; N] {
-        let mut totals = [0.0; N];
-        if x.len().min(ys.len()) < self.n {
-            return totals;
-        }
-        // The first row holds this symbol's matches. Row l holds, for each position, the decayed
-        // weight of the common subsequences of length l that end before it and before this symbol.
-        work.clear();
-        work.resize(self.n * ys.len(), L::of([0.0; N]));
-        let (matches, levels) = work.split_at_mut(ys.len());
-        for &symbol in x {
-            for (matched, y) in matches.iter_mut().zip(ys) {
-                *matched = L::of(each(
-                    #[inline(always)]
-                    |at| if y.0[at] == symbol { weights[at] } else { 0.0 },
-                ));
-            }
-            for level in (0..self.n).rev() {
-                let (below, above) = levels.split_at_mut(level * ys.len());
-                let below = &below[below.len().saturating_sub(ys.len())..];
-                let mut left = [0.0; N];
-                for (at, matched) in matches.iter().enumerate() {
-                    let mut ending = matched.get();
-                    if let Some(before) = below.get(at) {
-                        let before = before.get();
-                        ending = each(
-                            #[inline(always)]
-                            |at| ending[at] * before[at],
-                        );
-                    }
-                    if let Some(slot) = above.get_mut(at) {
-                        let old = slot.get();
-                        *slot = L::of(each(
-                            #[inline(always)]
-                            |at| old[at] * self.decay + left[at],
-                        ));
-                        left = each(
-                            #[inline(always)]
-                            |at| left[at] * self.decay + ending[at],
-                        );
-                    } else {
-                        left = each(
-                            #[inline(always)]
-                            |at| left[at] + ending[at],
-                        );
-                    }
-                }
-                if above.is_empty() {
-                    totals = each(
-                        #[inline(always)]
-                        |at| totals[at] + left[at],
-                    );
-                }
-            }
-            if control.check().is_err() {
-                break;
-            }
-        }
-        totals
-    }
 }
 
-#[inline(always)]
-fn each<const N: usize>(value: impl Fn(usize) -> f64) -> [f64; N] {
-    let mut values = [0.0; N];
-    for (at, slot) in values.iter_mut().enumerate() {
-        *slot = value(at);
-    }
-    values
+fn own_symbols(string: &[u32]) -> Vec<u32> {
+    let mut own = string.to_vec();
+    own.sort_unstable();
+    own.dedup();
+    own
 }
 
-/// Storage for a value per lane: aligned for many lanes, bare for one.
-trait Line<const N: usize>: Copy {
-    fn of(values: [f64; N]) -> Self;
-    fn get(&self) -> [f64; N];
-}
-
-impl Line<LANES> for Lanes<f64, LANES> {
-    #[inline(always)]
-    fn of(values: [f64; LANES]) -> Self {
-        Self(values)
-    }
-
-    #[inline(always)]
-    fn get(&self) -> [f64; LANES] {
-        self.0
-    }
-}
-
-impl Line<1> for f64 {
-    fn of([value]: [f64; 1]) -> Self {
-        value
-    }
-
-    fn get(&self) -> [f64; 1] {
-        [*self]
-    }
+/// A bound on the number of features of all strings together.
+fn entries(strings: &Strings, n: usize) -> f64 {
+    strings.forward.iter().map(|string| (own_symbols(string).len() as f64).powi(n as i32)).sum()
 }
 
 impl Kernel for Subsequence {
@@ -221,10 +121,13 @@ impl Kernel for Subsequence {
         let weights =
             per_item(strings.len(), |item| self.symbol_weight(strings.forward.get(item).len()));
         let width = (strings.alphabet.len() as f64).powi(self.n as i32);
-        let (length, size) = (strings.typical_length(), 8.0 * width * strings.len() as f64);
+        let (length, items) = (strings.typical_length(), strings.len().max(1) as f64);
+        // An entry of a sparse row costs about twice the time and memory of one in a full row.
+        let each = width.min(2.0 * entries(&strings, self.n) / items);
+        let size = 8.0 * each * items;
         // How many times faster features would be. A great gain is worth more than the usual memory.
         let gain =
-            4.0 * self.n as f64 * length * length / width / (1.0 + length / batch.columns() as f64);
+            4.0 * self.n as f64 * length * length / each / (1.0 + length / batch.columns() as f64);
         let fits =
             size <= batch.room() || gain > 200.0 && 4.0 * size < batch.control().memory().0 as f64;
         if gain > 1.0 && fits && width < 1e9 && weights.iter().all(|&weight| weight == self.decay) {
@@ -233,7 +136,7 @@ impl Kernel for Subsequence {
         let longest = strings.forward.iter().map(<[u32]>::len).max().unwrap_or(0);
         let lines = (self.n * rayon::current_num_threads()) as f64 * longest as f64;
         batch.control().reserve("the subsequence tables", Bytes::of::<[f64; LANES]>(lines))?;
-        let tiles = side_by_side(&strings.forward, batch.columns(), |symbol| symbol);
+        let tiles = side_by_side(&strings.forward, batch.columns(), f64::from);
         let control = batch.control().silent();
         Ok(Arc::new(Programs { kernel: *self, strings: strings.forward, tiles, weights, control }))
     }
@@ -242,60 +145,108 @@ impl Kernel for Subsequence {
 struct Programs {
     kernel: Subsequence,
     strings: Lists<u32>,
-    tiles: Lists<Lanes<u32, LANES>>,
+    tiles: Lists<Lanes<f64, LANES>>,
     weights: Vec<f64>,
     control: Control,
 }
 
 impl Programs {
-    fn pair(&self, x: usize, y: usize) -> f64 {
-        let lone: Vec<_> = self.strings.get(y).iter().map(|&symbol| Lanes([symbol])).collect();
-        let weights = [self.weights[x] * self.weights[y]];
-        self.kernel.against(
-            self.strings.get(x),
-            &lone,
-            weights,
-            &mut Vec::<f64>::new(),
-            &self.control,
-        )[0]
+    /// The values of `item` against a tile of strings, whose symbol weights start `others`.
+    fn against(&self, item: usize, ys: &[Lanes<f64, LANES>], others: &[f64]) -> [f64; LANES] {
+        let weights = Lanes(std::array::from_fn(|lane| {
+            self.weights[item] * others.get(lane).unwrap_or(&0.0)
+        }));
+        let (x, kernel, control) = (self.strings.get(item), self.kernel, &self.control);
+        pulp::Arch::new().dispatch(Program { kernel, x, ys, weights, control })
     }
 }
 
 impl Index for Programs {
     fn fill(&self, rows: &[usize], width: usize, out: &mut [f64]) {
-        let mut work: Vec<Lanes<f64, LANES>> = Vec::new();
-        for (&row, out) in rows.iter().zip(out.chunks_mut(width)) {
-            for ((out, tile), first) in
-                out.chunks_mut(LANES).zip(self.tiles.iter()).zip((0..).step_by(LANES))
-            {
-                if out.len() <= FEW {
-                    (first..).zip(out).for_each(|(column, value)| *value = self.pair(row, column));
-                    continue;
-                }
-                let others = &self.weights[first..];
-                let weights = each(|lane| self.weights[row] * others.get(lane).unwrap_or(&0.0));
-                let values = vectorized(
-                    #[inline(always)]
-                    || {
-                        self.kernel.against(
-                            self.strings.get(row),
-                            tile,
-                            weights,
-                            &mut work,
-                            &self.control,
-                        )
-                    },
-                );
-                out.copy_from_slice(&values[..out.len()]);
+        for (first, tile) in (0..width).step_by(LANES).zip(self.tiles.iter()) {
+            for (&row, out) in rows.iter().zip(out.chunks_mut(width)) {
+                let values = self.against(row, tile, &self.weights[first..]);
+                out[first..].iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
             }
         }
     }
 
     fn own(&self, item: usize) -> f64 {
-        self.pair(item, item)
+        let tile: Vec<_> =
+            self.strings.get(item).iter().map(|&it| Lanes([f64::from(it); LANES])).collect();
+        self.against(item, &tile, &self.weights[item..=item])[0]
     }
 
     fn log_scale(&self, item: usize) -> f64 {
         self.kernel.n as f64 * (self.kernel.decay / self.weights[item]).ln()
+    }
+}
+
+/// The dynamic program of one string against a tile.
+struct Program<'a> {
+    kernel: Subsequence,
+    x: &'a [u32],
+    ys: &'a [Lanes<f64, LANES>],
+    /// What a pair of equal symbols weighs in each lane.
+    weights: Lanes<f64, LANES>,
+    control: &'a Control,
+}
+
+impl WithSimd for Program<'_> {
+    type Output = [f64; LANES];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> [f64; LANES] {
+        // With a length known when compiling, all levels stay in registers.
+        match self.kernel.n {
+            n if self.x.len().min(self.ys.len()) < n => [0.0; LANES],
+            2 => self.run::<S, 1>(simd, 1),
+            3 => self.run::<S, 2>(simd, 2),
+            4 => self.run::<S, 3>(simd, 3),
+            5 => self.run::<S, 4>(simd, 4),
+            6 => self.run::<S, 5>(simd, 5),
+            n => self.run::<S, LONGEST>(simd, n - 1),
+        }
+    }
+}
+
+impl Program<'_> {
+    /// Works on two vectors at a time, which hides the latency of the sums along a row.
+    #[inline(always)]
+    fn run<S: Simd, const MOST: usize>(&self, simd: S, levels: usize) -> [f64; LANES] {
+        let (zero, decay) = (simd.splat_f64s(0.0), simd.splat_f64s(self.kernel.decay));
+        let mut totals = Lanes([0.0; LANES]);
+        for (part, totals) in
+            cast_slice_mut::<_, [S::f64s; 2]>(&mut totals.0).iter_mut().enumerate()
+        {
+            let weights = cast_slice::<_, [S::f64s; 2]>(&self.weights.0)[part];
+            // For each position of y and each shorter length, the decayed weight of the common
+            // subsequences that end before that position and before this symbol of x.
+            let mut before = vec![[zero; 2]; levels.max(1) * self.ys.len()];
+            for &symbol in self.x {
+                let symbol = simd.splat_f64s(f64::from(symbol));
+                let (mut left, mut sums) = ([[zero; 2]; MOST], [zero; 2]);
+                for (y, before) in self.ys.iter().zip(before.chunks_exact_mut(levels.max(1))) {
+                    let y = cast_slice::<_, [S::f64s; 2]>(&y.0)[part];
+                    for half in 0..2 {
+                        let matched =
+                            simd.select_f64s(simd.equal_f64s(y[half], symbol), weights[half], zero);
+                        let mut ending = matched;
+                        for (before, left) in before.iter_mut().zip(&mut left[..levels]) {
+                            let old = before[half];
+                            before[half] = simd.mul_add_e_f64s(old, decay, left[half]);
+                            left[half] = simd.mul_add_e_f64s(left[half], decay, ending);
+                            ending = simd.mul_f64s(matched, old);
+                        }
+                        sums[half] = simd.add_f64s(sums[half], ending);
+                    }
+                }
+                *totals = [simd.add_f64s(totals[0], sums[0]), simd.add_f64s(totals[1], sums[1])];
+                if self.control.check().is_err() {
+                    break;
+                }
+            }
+        }
+        totals.0
     }
 }

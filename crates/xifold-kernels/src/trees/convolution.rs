@@ -23,6 +23,11 @@ pub(super) trait Rule: Send + Sync + 'static {
     /// What the rule precomputes about the blocks.
     type Tables: Send + Sync;
 
+    /// Whether Δ of two equal leaves is above 0.
+    fn counts_leaves(&self) -> bool {
+        true
+    }
+
     /// Tables for `blocks`, which with `once` serve a single row and so repay no effort.
     fn tables(&self, blocks: &Blocks, once: bool) -> Self::Tables;
 
@@ -249,7 +254,9 @@ impl<R: Rule> Convolution<R> {
             let slots = tree.children.get(at);
             let mut this =
                 Done { block: 0, first: 0, is_leaf: slots.is_empty(), deltas: Vec::new() };
-            if let (Ok(block), Ok(())) = (blocks.classes.binary_search(class), self.control.check())
+            if (self.rule.counts_leaves() || !this.is_leaf)
+                && self.control.check().is_ok()
+                && let Ok(block) = blocks.classes.binary_search(class)
             {
                 let count = blocks.members.get(block).partition_point(|&subtree| subtree < end);
                 let (mut deltas, times) = (fresh(pool), N::of(tree.counts[at]));

@@ -55,6 +55,10 @@ impl Rule for SubsetTree {
     /// For each block, every member's first child, then every member's second, and so on.
     type Tables = Lists<u32>;
 
+    fn counts_leaves(&self) -> bool {
+        self.leaves
+    }
+
     fn tables(&self, blocks: &Blocks, _: bool) -> Lists<u32> {
         let by_slot = |block| {
             let members = blocks.range(block);
@@ -72,8 +76,7 @@ impl Rule for SubsetTree {
         _: &mut Vec<N>,
         out: &mut Vec<N>,
     ) {
-        let counts = self.leaves || node.children().len() > 0;
-        out.resize(node.count, N::of(if counts { self.lambda } else { 0.0 }));
+        out.resize(node.count, N::of(self.lambda));
         let slots = tables.get(node.block).chunks(blocks.range(node.block).len());
         for (child, others) in node.children().zip(slots) {
             let Some(child) = child.filter(|child| !child.is_leaf) else { continue };

@@ -68,7 +68,7 @@ fn cancelling_stops_the_work() {
         1.0
     });
     let items = String::collect(&(0..100).map(|at| at.to_string()).collect::<Vec<_>>());
-    let outcome = Gram::new(&kernel, &items, &control).unwrap().matrix(&control);
+    let outcome = Gram::new(&kernel, &items, &control).unwrap().matrix(&Control::default());
     assert!(matches!(outcome, Err(KernelError::Stop(Stop::Cancelled))));
 }
 

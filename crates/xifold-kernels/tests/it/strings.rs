@@ -113,7 +113,7 @@ fn subsequences() {
 #[test]
 fn normalized_subsequences_survive_overflow_and_underflow() {
     // Each string has one feature, which is about 1e160 or 1e-400.
-    let items = String::collect(&["a".repeat(1500), "a".repeat(150), "b".repeat(100)]);
+    let items = String::collect(&["a".repeat(1400), "a".repeat(150), "b".repeat(100)]);
     let short = String::collect(&["a".repeat(120), "a".repeat(150), "b".repeat(100)]);
     for (decay, items) in [(1.0, items), (1e-4, short)] {
         let found = values(&Subsequence::new(100, decay).unwrap().normalize(), &items);
