@@ -21,6 +21,16 @@ use crate::session::{Globals, Session};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Hands freed memory back to the system now, so that it does not add to the next stage's peak.
+fn release_freed_memory() {
+    // SAFETY: this is the signature in mimalloc.h, and any thread may call it at any time.
+    #[allow(unsafe_code)]
+    unsafe extern "C" {
+        safe fn mi_collect(force: bool);
+    }
+    rayon::broadcast(|_| mi_collect(true));
+}
+
 /// Learning from sequences, trees and graphs.
 #[derive(Parser)]
 #[command(name = "xifold", version, max_term_width = 100)]

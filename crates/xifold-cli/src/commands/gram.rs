@@ -89,6 +89,7 @@ impl Gram {
             };
             // The rest of the budget is for the data and the index.
             if size.0 <= control.memory().0 / 4 * 3 {
+                crate::release_freed_memory();
                 let matrix = gram.matrix(control).map_err(explained)?;
                 let stage = control.stage("writing", rows * columns);
                 for values in matrix.values().chunks(WRITTEN_AT_ONCE.next_multiple_of(columns)) {

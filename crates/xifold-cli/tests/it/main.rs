@@ -1,1 +1,3 @@
 //! The command line, run as users run it.
+
+mod kernels;
