@@ -95,7 +95,10 @@ JOBS = [
     Job("dna", up_to(5), partial(subsequence, 5), 200),
     Job("scop", up_to(3), partial(subsequence, 3), 150),
     Job("sms", up_to(3), partial(subsequence, 3), 300),
-    *(Job(data, "weighted_degree(degree=8)", weighted_degree) for data in ("dna", "scop", "sms")),
+    *(
+        Job(data, "weighted_degree(degree=8)", weighted_degree, 2000)
+        for data in ("dna", "scop", "sms")
+    ),
 ]
 TREES = {
     "questions": "trec-questions-constituency/NUM_train.dat.gz",
@@ -159,8 +162,9 @@ def main() -> None:
     datasets, filters = Path(sys.argv[1]), sys.argv[2:] or [""]
     for (data, path), kernel in itertools.product(TREES.items(), ("sst(leaves=false)", "ptk")):
         if any(word in f"{data} {kernel}" for word in filters):
-            our, our_sum = bench(datasets / path, kernel, 3)
-            their, their_sum = bench(datasets / path, f"pairwise-{kernel[:3]}", 1)
+            runs = 2 if kernel == "ptk" else 5
+            our, our_sum = bench(datasets / path, kernel, runs)
+            their, their_sum = bench(datasets / path, f"pairwise-{kernel[:3]}", runs)
             report(f"{data} {kernel}", our, their, (our_sum, their_sum))
     for job in JOBS:
         if any(word in f"{job.data} {job.kernel}" for word in filters):

@@ -1,6 +1,7 @@
 //! Checks against the public data and reference values.
 
 mod autoencoder;
+mod kernels;
 
 use std::time::Instant;
 
@@ -38,6 +39,7 @@ impl Checks {
 pub(crate) fn run(data: &Data, filter: String) -> Result<()> {
     let mut checks = Checks { filter, passed: 0, failed: 0 };
     autoencoder::check(data, &mut checks);
+    kernels::check(data, &mut checks);
     println!("verify: {} passed, {} failed", checks.passed, checks.failed);
     ensure!(checks.failed == 0, "some checks failed");
     ensure!(checks.passed > 0, "no check has {:?} in its name", checks.filter);

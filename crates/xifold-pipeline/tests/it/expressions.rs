@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use xifold_core::Control;
 use xifold_kernels::{Gram, KernelError};
-use xifold_pipeline::{Expression, FittedKernel, kernel_table};
+use xifold_pipeline::{Expression, FeatureMatrix, FittedKernel, kernel_table};
 use xifold_structures::{Dataset, DenseLabels, Field, Forest, Sequences};
 
 fn parse(text: &str) -> Expression {
@@ -130,6 +130,67 @@ fn errors_point_at_the_fault() {
     insta::assert_snapshot!(errors.join("\n"));
     let deep = "normalize(".repeat(100_000).parse::<Expression>().unwrap_err();
     assert_eq!(deep.message(), "kernels nest at most 32 deep");
+}
+
+#[test]
+fn the_worked_examples_in_the_manual_hold() {
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/kernels.md"))
+            .unwrap();
+    let section = manual.split("\n## ").find(|it| it.starts_with("Worked examples")).unwrap();
+    let rows: Vec<_> = section.lines().filter(|line| line.starts_with("| `")).collect();
+    assert!(rows.len() > 10);
+    for row in rows {
+        let cells: Vec<_> = row.split('|').map(|cell| cell.trim().trim_matches('`')).collect();
+        let pair = [cells[2], cells[3]];
+        let data = match pair[0].starts_with('(') {
+            true => Dataset::single(xifold_formats::parse_brackets(pair).unwrap()),
+            false => Dataset::single(Sequences::from_strings(pair).unwrap()),
+        };
+        let kernel = parse(cells[1]).fit(&data, &Control::default()).unwrap();
+        let value = values(Gram::new(&kernel, &data, &Control::default()))[1];
+        assert!((value - cells[4].parse::<f64>().unwrap()).abs() < 1e-12, "{row}: {value}");
+    }
+}
+
+#[test]
+fn a_test_set_gets_the_columns_of_its_training_set() {
+    let (data, control) = (data(), Control::default());
+    let (train, test) = (data.select(&[2, 0]).unwrap(), data.select(&[3, 1]).unwrap());
+    let strings = [
+        "spectrum(2,true)",
+        "substrings(3)",
+        "subsequence",
+        "mismatch(3)",
+        "gapped(4,2)",
+        "weighted_degree",
+    ];
+    let trees = ["st(leaves=false)", "paths", "routes", "paths(spectrum(2))"];
+    let texts = strings
+        .map(|it| format!("field(strings,{it})"))
+        .into_iter()
+        .chain(trees.map(|it| format!("field(trees,{it})")));
+    for text in texts {
+        let kernel =
+            parse(&format!("sum({text},normalize({text}))")).fit(&train, &control).unwrap();
+        let dense = |items, like| {
+            let matrix = FeatureMatrix::new(&kernel, items, like, &control).unwrap();
+            let mut rows = vec![vec![0.0; matrix.columns]; 2];
+            for (row, bounds) in rows.iter_mut().zip(matrix.bounds.windows(2)) {
+                assert!(matrix.indices[bounds[0]..bounds[1]].is_sorted());
+                (bounds[0]..bounds[1])
+                    .for_each(|at| row[matrix.indices[at] as usize] = matrix.values[at]);
+            }
+            rows
+        };
+        let (rows, columns) = (dense(&test, Some(&train)), dense(&train, None));
+        for (at, value) in
+            values(Gram::between(&kernel, &test, &train, &control)).into_iter().enumerate()
+        {
+            let dot: f64 = rows[at / 2].iter().zip(&columns[at % 2]).map(|(x, y)| x * y).sum();
+            assert!((dot - value).abs() < 1e-9, "{text}");
+        }
+    }
 }
 
 proptest! {
