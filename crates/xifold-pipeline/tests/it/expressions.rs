@@ -36,6 +36,7 @@ fn every_kernel_fits_with_its_defaults_and_survives_saving() {
     texts.push("sum(field(trees,autoencoder(2)),field(strings,autoencoder(3,mean)))".to_owned());
     texts.extend(kernel_table().iter().map(|info| match (info.name, info.on) {
         ("field", _) => "field(trees,labels)".to_owned(),
+        ("standardize", _) => "field(vectors,standardize(linear))".to_owned(),
         (name, "other kernels") => format!("{name}(field(strings,spectrum))"),
         (name, "any structure") => format!("field(trees,{name})"),
         (name, on) => format!("field({on},{name})"),
