@@ -94,7 +94,7 @@ fn gather(matrix: &SparseMatrix, x: MatRef<'_, f64>, out: MatMut<'_, f64>) {
                     for (&index, &value) in
                         indices[row[0]..row[1]].iter().zip(&values[row[0]..row[1]])
                     {
-                        sum = sum.plus(value, &x[index as usize]);
+                        sum.add(value, &x[index as usize]);
                     }
                     *slot = sum;
                 }

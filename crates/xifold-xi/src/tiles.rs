@@ -8,14 +8,16 @@ use xifold_svd::BLOCK;
 pub(crate) const TILE: usize = 192;
 
 /// One row of a block of vectors.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub(crate) struct Lanes([f64; BLOCK]);
 
 impl Lanes {
     #[inline(always)]
-    pub(crate) fn plus(self, factor: f64, other: &Self) -> Self {
-        Self(std::array::from_fn(|lane| self.0[lane] + factor * other.0[lane]))
+    pub(crate) fn add(&mut self, factor: f64, other: &Self) {
+        for lane in 0..BLOCK {
+            self.0[lane] += factor * other.0[lane];
+        }
     }
 }
 

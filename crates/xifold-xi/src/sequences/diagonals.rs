@@ -1,5 +1,6 @@
 //! Products with Ξ straight from the non-zero values, each of which lies along one diagonal run.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use faer::{MatMut, MatRef};
 use xifold_core::Bytes;
 use xifold_svd::algebra::vectorised;
@@ -56,10 +57,12 @@ impl Diagonals {
                 || {
                     for &Run { value, from, to, length } in &self.0[usize::from(transposed)][tile] {
                         let terms = &x[from as usize..][..usize::from(length)];
-                        for (sum, term) in
-                            sums[usize::from(to)..][..terms.len()].iter_mut().zip(terms)
-                        {
-                            *sum = sum.plus(value, term);
+                        let sums = &mut sums[usize::from(to)..][..terms.len()];
+                        // Left as rows, the loop is vectorised across them, with gathers.
+                        let (sums, terms): (&mut [f64], &[f64]) =
+                            (cast_slice_mut(sums), cast_slice(terms));
+                        for at in 0..sums.len().min(terms.len()) {
+                            sums[at] += value * terms[at];
                         }
                     }
                 },
