@@ -7,7 +7,7 @@ use xifold_core::{Bytes, Control};
 use crate::algebra::{project_out, scale};
 use crate::gram::singular_pairs;
 use crate::lanczos::{generator, random_block};
-use crate::{Operator, Options, Spectrum, SvdError, Wanted};
+use crate::{LowRank, Operator, Options, Spectrum, SvdError, Wanted};
 
 /// All eigenvalues of the matrix with this lower triangle, descending, and their vectors.
 pub(crate) fn eigenpairs(lower: MatRef<'_, f64>) -> Result<Spectrum, SvdError> {
@@ -33,22 +33,56 @@ pub(crate) fn through_gram(
     control: &Control,
 ) -> Result<Option<Spectrum>, SvdError> {
     let gram = operator.gram(factor, control)?;
-    let stage = control.stage("dense eigendecomposition", 0);
-    let mut pairs = eigenpairs(gram.as_ref())?;
-    drop((gram, stage));
-    control.check()?;
+    let mut pairs = nonzero_eigenpairs(gram, wanted == Wanted::Rank, control)?;
 
-    let (size, largest) = (pairs.values.len(), pairs.values[0]);
+    let (rows, columns) = operator.shape();
+    let (size, largest) = (rows.min(columns), pairs.values[0]);
     let resolved = pairs.values.partition_point(|&it| it > largest * options.resolvable_share());
     let singular: Vec<f64> = pairs.values[..resolved].iter().map(|it| it.sqrt() / factor).collect();
     let count = wanted.satisfied_by(&singular);
     let needs_the_rest = count.is_none() && resolved < size;
-    if needs_the_rest && pairs.values[resolved] > largest * size as f64 * f64::EPSILON {
+    let above_noise = |value: &f64| *value > largest * size as f64 * f64::EPSILON;
+    if needs_the_rest && pairs.values.get(resolved).is_some_and(above_noise) {
         return Ok(None);
     }
     pairs.truncate(count.unwrap_or(resolved));
     let spectrum = singular_pairs(operator, factor, pairs, control)?;
     Ok((!needs_the_rest || spans_all_rows(operator, &spectrum, options)).then_some(spectrum))
+}
+
+/// The eigenpairs of the Gram matrix with this lower triangle, perhaps without those that are zero.
+///
+/// The rows of tree data are often a third redundant. Cholesky finds that at a twentieth of the cost of
+/// an eigendecomposition, which then shrinks to the rank.
+fn nonzero_eigenpairs(
+    gram: Mat<f64>,
+    whole_rank: bool,
+    control: &Control,
+) -> Result<Spectrum, SvdError> {
+    let size = gram.nrows();
+    let decompose = |lower: Mat<f64>| {
+        let stage = control.stage("dense eigendecomposition", 0);
+        let pairs = eigenpairs(lower.as_ref())?;
+        stage.advance(0)?;
+        Ok(pairs)
+    };
+    if !whole_rank || size < 150 {
+        return decompose(gram);
+    }
+    let entries = |rows: &[usize], columns: &[usize]| {
+        let entry = |i: usize, j: usize| gram[(rows[i].max(columns[j]), rows[i].min(columns[j]))];
+        Ok::<_, SvdError>(Mat::from_fn(rows.len(), columns.len(), entry))
+    };
+    let diagonal = gram.diagonal().column_vector().iter().copied().collect();
+    let factor = LowRank::factorise(diagonal, &entries, zero_share((size, size)), control)?.factor;
+    if factor.ncols() == 0 || 10 * factor.ncols() > 9 * size {
+        return decompose(gram);
+    }
+    drop(gram);
+    let mut small = decompose(factor.as_ref().gram(1.0, control)?)?;
+    small.truncate(small.values.partition_point(|&value| value > 0.0));
+    let values = small.values.clone();
+    Ok(Spectrum { values, ..singular_pairs(&factor.transpose(), 1.0, small, control)? })
 }
 
 /// Whether the part of the operator outside the span of the vectors is numerically zero.

@@ -2,8 +2,9 @@
 //!
 //! - [`svd`] takes any [`Operator`]: a dense matrix, or your own type that can multiply.
 //! - [`eigen`] takes a positive semidefinite [`SymmetricOperator`], such as a kernel matrix.
+//! - [`LowRank`] factorises such a matrix from only as many of its columns as it has rank.
 //!
-//! Both choose between block Lanczos and a dense decomposition by estimated cost; see [`Method`].
+//! The first two choose between block Lanczos and a dense decomposition by estimated cost; see [`Method`].
 //! Values that are zero to working precision are left out, so asking for more than the rank
 //! returns the rank. Each vector's sign is fixed so that results repeat.
 //!
@@ -19,6 +20,7 @@
 //! ```
 
 pub mod algebra;
+mod cholesky;
 mod dense;
 mod gram;
 mod lanczos;
@@ -27,6 +29,7 @@ mod plan;
 mod problem;
 mod solve;
 
+pub use cholesky::LowRank;
 pub use faer;
 pub use operator::{BLOCK, Costs, Operator, SymmetricOperator, gram_by_products};
 pub use problem::{Method, Options, Spectrum, SvdError, Wanted};

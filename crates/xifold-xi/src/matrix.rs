@@ -46,8 +46,8 @@ pub struct Xi<'a> {
 }
 
 enum Kind<'a> {
-    Sequences(Lazy<'a>),
-    Trees { dag: SubtreeDag, matrix: SparseOperator },
+    Sequences(Box<Lazy<'a>>),
+    Trees { dag: SubtreeDag, matrix: Box<SparseOperator> },
 }
 
 /// Sequences, whose products may never be needed if the Gram matrix serves.
@@ -61,7 +61,7 @@ struct Lazy<'a> {
 enum Engine {
     Sparse(Diagonals),
     Dense(Mat<f64>),
-    Fft(Convolution),
+    Fft(Box<Convolution>),
 }
 
 impl<'a> Xi<'a> {
@@ -84,12 +84,18 @@ impl<'a> Xi<'a> {
                 let work = format!("the data matrix, with {count} columns,");
                 control.reserve(&work, Bytes::of::<[u64; 12]>(count as f64))?;
                 let columns = toeplitz.columns();
-                Ok(Self { columns, kind: Kind::Sequences(Lazy::new(toeplitz, control.memory())) })
+                Ok(Self {
+                    columns,
+                    kind: Kind::Sequences(Box::new(Lazy::new(toeplitz, control.memory()))),
+                })
             }
             Structures::Trees(forest) => {
                 let dag = SubtreeDag::new(forest);
                 let (columns, matrix) = trees::build(forest, &dag, horizon, control)?;
-                Ok(Self { columns, kind: Kind::Trees { dag, matrix: SparseOperator::new(matrix) } })
+                Ok(Self {
+                    columns,
+                    kind: Kind::Trees { dag, matrix: Box::new(SparseOperator::new(matrix)) },
+                })
             }
         }
     }
@@ -178,7 +184,7 @@ impl<'a> Xi<'a> {
     fn multiply(&self, transposed: bool, x: MatRef<'_, f64>, out: MatMut<'_, f64>) {
         let dense;
         let explicit: &dyn Operator = match &self.kind {
-            Kind::Trees { matrix, .. } => matrix,
+            Kind::Trees { matrix, .. } => &**matrix,
             Kind::Sequences(lazy) => match lazy.engine() {
                 Engine::Fft(convolution) => return convolution.multiply(transposed, x, out),
                 Engine::Sparse(diagonals) => return diagonals.multiply(transposed, x, out),
@@ -232,7 +238,9 @@ impl<'a> Lazy<'a> {
             // Built outside the lock: a thread that waits in rayon may pick up another product.
             let engine = match self.products {
                 Products::Sparse => Engine::Sparse(Diagonals::new(&self.toeplitz)),
-                Products::Fft => Engine::Fft(Convolution::new(&self.toeplitz, self.partition)),
+                Products::Fft => {
+                    Engine::Fft(Box::new(Convolution::new(&self.toeplitz, self.partition)))
+                }
                 Products::Dense => {
                     let (rows, columns) = self.toeplitz.shape();
                     let mut transpose = Mat::zeros(columns, rows);

@@ -25,7 +25,9 @@ impl Diagonals {
     pub(crate) fn estimate(toeplitz: &Toeplitz<'_>) -> Costs {
         let (rows, columns) = toeplitz.shape();
         let runs = toeplitz.values + toeplitz.entries / TILE as f64;
-        let product = 5.0 * toeplitz.entries + 40.0 * runs + 60.0 * (rows + columns) as f64;
+        // An entry costs more once the block of vectors outgrows the second-level cache.
+        let per_entry = 5.0 + (rows.max(columns) as f64 / 15_000.0).min(4.0);
+        let product = per_entry * toeplitz.entries + 40.0 * runs + 60.0 * (rows + columns) as f64;
         let memory =
             Bytes::of::<Run>(3.0 * runs) + Bytes::of::<f64>((BLOCK * rows.max(columns)) as f64);
         Costs { product, gram: 2.0 * product * rows.min(columns) as f64, memory }
