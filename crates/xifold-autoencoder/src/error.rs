@@ -1,9 +1,10 @@
 use xifold_core::Stop;
+use xifold_kernels::KernelError;
 use xifold_structures::StructureError;
 use xifold_svd::SvdError;
 
 /// Why fitting, encoding or decoding failed. Messages count items from 1.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum AutoencoderError {
     /// Cancelled, or over the memory budget.
@@ -12,6 +13,9 @@ pub enum AutoencoderError {
     /// The solver failed.
     #[error(transparent)]
     Solver(SvdError),
+    /// The kernel on labels failed.
+    #[error(transparent)]
+    Kernel(KernelError),
     /// The result does not make a collection.
     #[error(transparent)]
     Structure(#[from] StructureError),
@@ -30,7 +34,7 @@ pub enum AutoencoderError {
         found: String,
     },
     /// The states have the wrong number of values.
-    #[error("each state has {found} values, but the model's dimension is {expected}")]
+    #[error("the states have dimension {found}, but the model has dimension {expected}")]
     WrongDimension {
         /// The model's dimension.
         expected: usize,
@@ -38,7 +42,7 @@ pub enum AutoencoderError {
         found: usize,
     },
     /// There is not one shape for each state.
-    #[error("there are {states} states but {shapes} shapes")]
+    #[error("the number of states is {states}, but the number of shapes is {shapes}")]
     ShapeCount {
         /// The number of states.
         states: usize,
@@ -67,6 +71,15 @@ impl From<SvdError> for AutoencoderError {
         match error {
             SvdError::Stopped(stop) => Self::Stopped(stop),
             other => Self::Solver(other),
+        }
+    }
+}
+
+impl From<KernelError> for AutoencoderError {
+    fn from(error: KernelError) -> Self {
+        match error {
+            KernelError::Stop(stop) => Self::Stopped(stop),
+            other => Self::Kernel(other),
         }
     }
 }

@@ -61,6 +61,16 @@ impl Settings {
     /// With n the shorter side of Ξ, a truncated fit takes about 4p products with Ξ and O(np²) time
     /// beside them, and an exact fit O(n³). One that would exceed the memory budget is refused.
     pub fn fit(&self, data: &Structures, control: &Control) -> Result<Autoencoder> {
+        self.fit_in_form(data, true, control)
+    }
+
+    /// Unless `may_keep_basis`, the model holds A and B even where U would be smaller.
+    pub(crate) fn fit_in_form(
+        &self,
+        data: &Structures,
+        may_keep_basis: bool,
+        control: &Control,
+    ) -> Result<Autoencoder> {
         let (dimension, horizon) = self.checked()?;
         let kind = match data {
             Structures::Sequences(sequences) if sequences.are_vectors() => Kind::Vectors,
@@ -111,20 +121,20 @@ impl Settings {
         let extent =
             Extent { horizon: self.horizon, levels: levels(&columns), routes: columns.routes() };
         let system_size = System::size(&pushes, features.len(), values.len());
-        let weights =
-            if exact && kind == Kind::Trees && ((width * values.len()) as f64) < system_size {
-                Weights::Basis(Basis { columns, states: vectors.transpose().to_owned() })
-            } else {
-                let dense = kind != Kind::Trees;
-                Weights::System(System::new(
-                    vectors.as_ref(),
-                    &columns,
-                    &pushes,
-                    features.len(),
-                    dense,
-                    control,
-                )?)
-            };
+        let basis_is_smaller = ((width * values.len()) as f64) < system_size;
+        let weights = if exact && kind == Kind::Trees && may_keep_basis && basis_is_smaller {
+            Weights::Basis(Basis { columns, states: vectors.transpose().to_owned() })
+        } else {
+            let dense = kind != Kind::Trees;
+            Weights::System(System::new(
+                vectors.as_ref(),
+                &columns,
+                &pushes,
+                features.len(),
+                dense,
+                control,
+            )?)
+        };
         Ok(Autoencoder {
             kind,
             features,

@@ -10,6 +10,7 @@
 //!
 //! A sequence's only child is the step before, so its root is its last step. On plain vectors this
 //! is uncentred PCA. At p = rank every training structure decodes exactly.
+//! [`KernelAutoencoder`] does the same with a kernel on labels.
 //!
 //! ```
 //! use xifold_autoencoder::{Dimension, Pool, Settings};
@@ -24,11 +25,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod codec;
 mod decode;
 mod encode;
 mod error;
 mod features;
 mod fit;
+mod label_kernel;
 mod model;
 mod reconstruct;
 mod shape;
@@ -36,9 +39,11 @@ mod states;
 mod stored;
 mod weights;
 
+pub use codec::Codec;
 pub use encode::{Pool, Stream};
 pub use error::AutoencoderError;
 pub use fit::{Dimension, Settings};
+pub use label_kernel::{KernelAutoencoder, LabelView};
 pub use model::Autoencoder;
 pub use reconstruct::Reconstruction;
 pub use states::States;

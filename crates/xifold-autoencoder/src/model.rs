@@ -1,6 +1,6 @@
 use faer::Mat;
 use serde::{Deserialize, Serialize};
-use xifold_structures::{Labels, Structures};
+use xifold_structures::{Labels, Structures, SymbolLabels};
 
 use crate::AutoencoderError;
 use crate::error::Result;
@@ -42,6 +42,17 @@ pub(crate) enum Kind {
     Vectors,
     Sequences,
     Trees,
+}
+
+impl Kind {
+    pub(crate) fn describe(self, labels: &Labels) -> String {
+        let labels = describe(labels);
+        match self {
+            Self::Vectors => labels,
+            Self::Sequences => format!("sequences of {labels}"),
+            Self::Trees => format!("trees of {labels}"),
+        }
+    }
 }
 
 /// How far the training data reached, which bounds what a state can unfold into.
@@ -91,12 +102,7 @@ impl Autoencoder {
 
     /// What the model takes, as a plural noun for messages.
     pub fn kind(&self) -> String {
-        let labels = describe(&self.features.template);
-        match self.kind {
-            Kind::Vectors => labels,
-            Kind::Sequences => format!("sequences of {labels}"),
-            Kind::Trees => format!("trees of {labels}"),
-        }
+        self.kind.describe(&self.features.template)
     }
 
     /// Whether [`Self::decode`] can tell a structure's shape from its state alone.
@@ -135,6 +141,20 @@ impl Autoencoder {
                 Box::new(pushes.map(|push| dense_transition(basis.states.transpose(), &push)))
             }
         }
+    }
+
+    /// Makes a model of named sparse features take symbols instead, each as the feature of its name.
+    /// Any other model is returned as it is.
+    #[must_use]
+    pub fn taking_symbols(mut self) -> Self {
+        let Features { template, kept, presence } = &self.features;
+        if let (Labels::Sparse(_), Some(names), None) = (template, template.names(), presence) {
+            let symbols: SymbolLabels = kept.iter().map(|&feature| names.text(feature)).collect();
+            let kept = symbols.symbols().to_vec();
+            let template = Labels::from(symbols).select([]).expect("no labels always fit");
+            self.features = Features { template, kept, presence: None };
+        }
+        self
     }
 
     pub(crate) fn check_structure(&self, data: &Structures) -> Result<()> {

@@ -5,13 +5,13 @@ use xifold_structures::{Label, Structures};
 
 use crate::error::Result;
 use crate::shape::{Shapes, batches};
-use crate::{Autoencoder, Pool};
+use crate::{Autoencoder, Codec, Pool};
 
 /// An item with vector labels is exact when its error is at most this share of its norm.
 const EXACT: f64 = 1e-6;
 
 /// Decoded values that one batch may hold.
-const BATCH_VALUES: usize = 1 << 24;
+const BATCH_VALUES: usize = 1 << 26;
 
 /// How well structures survive encoding and decoding.
 ///
@@ -69,43 +69,41 @@ impl Autoencoder {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn reconstruct(&self, data: &Structures, control: &Control) -> Result<Reconstruction> {
-        self.inputs(data)?;
-        let labels = data.labels();
-        let values = (0..labels.len()).flat_map(|node| labels.get(node).entries());
-        let largest = values.fold(0.0, |largest, entry| entry.1.abs().max(largest));
-        let mut comparison = Comparison {
-            unit: if largest > 0.0 { largest } else { 1.0 },
-            translation: labels
-                .names()
-                .zip(self.label_template().names())
-                .map(|(a, b)| a.translate(b)),
-            by_depth: Vec::new(),
-        };
-        let shapes_supplied = !self.decodes_shapes();
-        let per_node = if self.features.are_symbols() { 16 } else { 16 + self.features.len() };
-        let mut exact = Vec::with_capacity(data.len());
-        for items in batches(data, BATCH_VALUES / per_node) {
-            let batch = data.select(&items.collect::<Vec<_>>())?;
-            let states = self.encode(&batch, Pool::Root, control)?;
-            let decoded = if shapes_supplied {
-                self.decode_like(&states, &batch, control)?
-            } else {
-                self.decode(&states, control)?
-            };
-            exact.extend((0..batch.len()).map(|item| comparison.add(&batch, &decoded, item)));
-        }
-
-        let mut all = Sums::default();
-        comparison.by_depth.iter().for_each(|&sums| all.add(sums));
-        let typical = if all.energy > 0.0 { all.energy / all.nodes } else { 1.0 };
-        let relative = |sums: &Sums| {
-            let energy =
-                if sums.energy > 0.0 { sums.energy } else { typical * sums.nodes.max(1.0) };
-            (sums.error / energy).sqrt()
-        };
-        let by_depth = comparison.by_depth.iter().map(relative).collect();
-        Ok(Reconstruction { exact, relative_error: relative(&all), by_depth, shapes_supplied })
+        measure(self, data, control)
     }
+}
+
+pub(crate) fn measure<C: Codec + ?Sized>(
+    codec: &C,
+    data: &Structures,
+    control: &Control,
+) -> Result<Reconstruction> {
+    let labels = data.labels();
+    let values = (0..labels.len()).flat_map(|node| labels.get(node).entries());
+    let largest = values.fold(0.0, |largest, entry| entry.1.abs().max(largest));
+    let unit = if largest > 0.0 { largest } else { 1.0 };
+    let mut comparison = Comparison { unit, translation: None, by_depth: Vec::new() };
+    let (features, shapes_supplied) = (&codec.system().features, !codec.decodes_shapes());
+    let per_node = if features.are_symbols() { 16 } else { 16 + features.len() };
+    let mut exact = Vec::with_capacity(data.len());
+    for items in batches(data, BATCH_VALUES / per_node) {
+        let batch = data.select(&items.collect::<Vec<_>>())?;
+        let states = codec.fold(&batch, Some(Pool::Root), control)?;
+        let decoded = codec.unfold(&states, shapes_supplied.then_some(&batch), control)?;
+        comparison.translation =
+            labels.names().zip(decoded.labels().names()).map(|(a, b)| a.translate(b));
+        exact.extend((0..batch.len()).map(|item| comparison.add(&batch, &decoded, item)));
+    }
+
+    let mut all = Sums::default();
+    comparison.by_depth.iter().for_each(|&sums| all.add(sums));
+    let typical = if all.energy > 0.0 { all.energy / all.nodes } else { 1.0 };
+    let relative = |sums: &Sums| {
+        let energy = if sums.energy > 0.0 { sums.energy } else { typical * sums.nodes.max(1.0) };
+        (sums.error / energy).sqrt()
+    };
+    let by_depth = comparison.by_depth.iter().map(relative).collect();
+    Ok(Reconstruction { exact, relative_error: relative(&all), by_depth, shapes_supplied })
 }
 
 struct Comparison {

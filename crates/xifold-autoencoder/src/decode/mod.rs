@@ -8,9 +8,10 @@ mod unfolded;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use faer::Mat;
 use rayon::prelude::*;
 use xifold_core::{Bytes, Control};
-use xifold_structures::Structures;
+use xifold_structures::{Labels, Structures};
 
 use crate::error::Result;
 use crate::shape::Shapes;
@@ -31,7 +32,7 @@ impl Autoencoder {
         if !self.decodes_shapes() {
             return Err(AutoencoderError::NeedsShapes);
         }
-        self.unfold(states, None, control)
+        self.decode_as(states, None, None, control)
     }
 
     /// Unfolds each state into the shape of the same item of `shapes`, whose labels are ignored.
@@ -54,27 +55,32 @@ impl Autoencoder {
         shapes: &Structures,
         control: &Control,
     ) -> Result<Structures> {
-        self.check_structure(shapes)?;
-        if shapes.len() != states.len() {
-            return Err(AutoencoderError::ShapeCount {
-                states: states.len(),
-                shapes: shapes.len(),
-            });
-        }
-        self.unfold(states, Some(Shapes(shapes)), control)
+        self.decode_as(states, Some(shapes), None, control)
     }
 
-    fn unfold(
+    pub(crate) fn decode_as(
         &self,
         states: &States,
-        shapes: Option<Shapes<'_>>,
+        shapes: Option<&Structures>,
+        codebook: Option<&Codebook<'_>>,
         control: &Control,
     ) -> Result<Structures> {
+        if let Some(shapes) = shapes {
+            self.check_structure(shapes)?;
+            if shapes.len() != states.len() {
+                return Err(AutoencoderError::ShapeCount {
+                    states: states.len(),
+                    shapes: shapes.len(),
+                });
+            }
+        }
+        let shapes = shapes.map(Shapes);
         if states.dimension() != self.dimension() {
             let (expected, found) = (self.dimension(), states.dimension());
             return Err(AutoencoderError::WrongDimension { expected, found });
         }
-        let task = Task { model: self, states, shapes, control, nodes: AtomicUsize::new(0) };
+        let task =
+            Task { model: self, states, shapes, codebook, control, nodes: AtomicUsize::new(0) };
         if let Some(shapes) = shapes {
             task.reserve(shapes.0.labels().len(), 0)?;
         }
@@ -90,8 +96,17 @@ impl Autoencoder {
             stage.advance(items.len())?;
             Ok(unfolded)
         });
-        unfolded::assemble(self, states, batches.collect::<Result<_>>()?)
+        unfolded::assemble(&task, batches.collect::<Result<_>>()?)
     }
+}
+
+/// Labels to choose among, where the inputs are not the labels themselves.
+pub(crate) struct Codebook<'a> {
+    pub(crate) labels: &'a Labels,
+    /// A row per label.
+    pub(crate) inputs: Mat<f64>,
+    /// Whether even the zero state stands for a node, as with plain vectors.
+    pub(crate) always_one: bool,
 }
 
 trait Unfolder: Sync {
@@ -103,6 +118,7 @@ struct Task<'a> {
     model: &'a Autoencoder,
     states: &'a States,
     shapes: Option<Shapes<'a>>,
+    codebook: Option<&'a Codebook<'a>>,
     control: &'a Control,
     /// The nodes unfolded so far, on all threads.
     nodes: AtomicUsize,
@@ -113,6 +129,9 @@ impl Task<'_> {
     fn bar(&self, is_root: bool) -> f64 {
         let features = &self.model.features;
         match (self.shapes, is_root) {
+            // A codebook's scores already count from the point halfway to no node.
+            (None, false) if self.codebook.is_some() => 0.0,
+            _ if self.codebook.is_some() => f64::NEG_INFINITY,
             (None, false) => 0.5 * features.presence.unwrap_or(1.0),
             // Only the zero state stands for no nodes, so a root takes its best guess.
             (None, true) if features.are_symbols() || features.presence.is_some() => 0.0,
@@ -128,7 +147,11 @@ impl Task<'_> {
 
     fn reserve(&self, nodes: usize, states: usize) -> Result<()> {
         let features = &self.model.features;
-        let values = if features.are_symbols() { 4 } else { 4 + 3 * features.len() };
+        let values = if features.are_symbols() || self.codebook.is_some() {
+            4
+        } else {
+            4 + 3 * features.len()
+        };
         let held = states as f64 * self.model.dimension() as f64 * 3.0;
         Ok(self
             .control

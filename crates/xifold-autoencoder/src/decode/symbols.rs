@@ -8,18 +8,21 @@ use xifold_svd::algebra::multiply_into;
 pub(super) struct SymbolSearch {
     symbols: Vec<u32>,
     norms: Vec<f64>,
+    /// What is taken off each symbol's score; never negative.
+    offsets: Vec<f64>,
     columns: Mat<f64>,
 }
 
 impl SymbolSearch {
-    pub(super) fn new(input: MatRef<'_, f64>) -> Self {
+    pub(super) fn new(input: MatRef<'_, f64>, offset: impl Fn(usize) -> f64) -> Self {
         let mut order: Vec<(u32, f64)> =
             (0..).zip(input.col_iter().map(|it| it.norm_l2())).collect();
         order.sort_by(|a, b| b.1.total_cmp(&a.1));
         let columns =
             Mat::from_fn(input.nrows(), order.len(), |row, at| input[(row, order[at].0 as usize)]);
+        let offsets = order.iter().map(|entry| offset(entry.0 as usize)).collect();
         let (symbols, norms) = order.into_iter().unzip();
-        Self { symbols, norms, columns }
+        Self { symbols, norms, offsets, columns }
     }
 
     /// For each column of `states`, the symbol that scores highest, if that is above `bar`.
@@ -46,8 +49,8 @@ impl SymbolSearch {
                 Par::Seq,
             );
             for (at, &state) in open.iter().enumerate() {
-                for (&score, &symbol) in scores.col_as_slice(at).iter().zip(&self.symbols[start..])
-                {
+                for (&product, place) in scores.col_as_slice(at).iter().zip(start..) {
+                    let (score, symbol) = (product - self.offsets[place], self.symbols[place]);
                     if score > best[state].0 {
                         best[state] = (score, Some(symbol));
                     }

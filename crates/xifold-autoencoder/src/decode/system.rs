@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use faer::{Accum, Mat, MatRef, Par};
-use xifold_svd::algebra::multiply_into;
+use xifold_svd::algebra::{multiply, multiply_into};
 
 use super::symbols::SymbolSearch;
 use super::unfolded::{Link, Unfolded};
-use super::{Task, Unfolder};
+use super::{Codebook, Task, Unfolder};
 use crate::AutoencoderError;
 use crate::error::Result;
 use crate::weights::{System, Transition};
@@ -17,6 +17,8 @@ pub(super) struct Levels<'a> {
     system: &'a System,
     search: Option<SymbolSearch>,
     norm_bounds: Vec<f64>,
+    /// No state of this norm or less makes a child.
+    least_norm: f64,
 }
 
 /// A node that may exist.
@@ -44,10 +46,22 @@ pub(super) fn pick(states: MatRef<'_, f64>, columns: &[usize]) -> Mat<f64> {
 
 impl<'a> Levels<'a> {
     pub(super) fn new(task: &'a Task<'a>, system: &'a System) -> Self {
-        let search =
-            task.model.features.are_symbols().then(|| SymbolSearch::new(system.input.as_ref()));
+        let input = system.input.as_ref();
+        let (search, least_norm) = match task.codebook {
+            // The nearest of the labels and zero maximises a(l)·y − k(l, l) / 2.
+            Some(Codebook { inputs, .. }) => {
+                let norms: Vec<f64> = inputs.row_iter().map(|row| row.norm_l2()).collect();
+                let images = multiply(input, inputs.transpose());
+                let search = SymbolSearch::new(images.as_ref(), |label| norms[label].powi(2) / 2.0);
+                (Some(search), norms.into_iter().fold(f64::INFINITY, f64::min) / 2.0)
+            }
+            None => {
+                let symbols = task.model.features.are_symbols();
+                (symbols.then(|| SymbolSearch::new(input, |_| 0.0)), task.bar(false))
+            }
+        };
         let norm_bounds = system.transitions.iter().map(Transition::norm_bound).collect();
-        Self { task, system, search, norm_bounds }
+        Self { task, system, search, norm_bounds, least_norm }
     }
 
     /// Labels the candidates, and adds those that exist to `level` and `out`.
@@ -139,12 +153,12 @@ impl<'a> Levels<'a> {
             return Ok(next);
         }
 
-        // ‖[A B_0 B_1 …]‖ ≤ 1, so children share their parent's energy, and each needs the bar squared.
-        let bar = self.task.bar(false);
+        // ‖[A B_0 B_1 …]‖ ≤ 1, so children share their parent's energy, and each needs some.
+        let bar = self.least_norm;
         let sizes: Vec<f64> =
             self.states_of(level).col_iter().map(|it| it.norm_l2() / bar).collect();
         let mut unspent: Vec<f64> = sizes.iter().map(|size| size * size).collect();
-        if self.search.is_some() && self.system.transitions.len() > 1 {
+        if self.task.model.features.are_symbols() && self.system.transitions.len() > 1 {
             for (at, unspent) in unspent.iter_mut().enumerate() {
                 let symbol = out.symbol(level.nodes[at].0) as usize;
                 let score =
@@ -174,7 +188,9 @@ impl Unfolder for Levels<'_> {
     fn unfold(&self, items: Range<usize>) -> Result<Unfolded> {
         let (task, extent) = (self.task, self.task.model.extent);
         let roots = items.clone().filter_map(|item| {
-            let guide = task.shapes.map_or(Some(0), |shapes| shapes.root(item))?;
+            let blank = task.codebook.is_some_and(|it| !it.always_one)
+                && task.states.row(item).iter().all(|&value| value == 0.0);
+            let guide = task.shapes.map_or((!blank).then_some(0), |shapes| shapes.root(item))?;
             Some(Candidate { item, link: Link::Root { item: item - items.start }, guide })
         });
         let roots: Vec<_> = roots.collect();

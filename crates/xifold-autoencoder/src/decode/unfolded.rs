@@ -3,10 +3,10 @@
 use faer::ColRef;
 use xifold_structures::{ForestBuilder, Labels, Sequences, Structures};
 
+use super::Task;
 use crate::error::Result;
 use crate::features::Features;
 use crate::model::Kind;
-use crate::{Autoencoder, States};
 
 /// Decoded values below this share of the state's norm are rounding, and a sparse label drops them.
 const ROUNDING: f64 = 1e-11;
@@ -112,11 +112,8 @@ impl Unfolded {
     }
 }
 
-pub(super) fn assemble(
-    model: &Autoencoder,
-    states: &States,
-    mut batches: Vec<Unfolded>,
-) -> Result<Structures> {
+pub(super) fn assemble(task: &Task<'_>, mut batches: Vec<Unfolded>) -> Result<Structures> {
+    let Task { model, states, codebook, .. } = task;
     let (features, trees) = (&model.features, model.kind == Kind::Trees);
     let width = features.kept.len();
     let mut builder = ForestBuilder::default();
@@ -145,7 +142,9 @@ pub(super) fn assemble(
         }
     }
     let order = order.into_iter().map(|(batch, node)| (&batches[batch as usize], node));
-    let labels = if features.are_symbols() {
+    let labels = if let Some(codebook) = codebook {
+        codebook.labels.select(order.map(|(batch, node)| batch.symbol(node) as usize))?
+    } else if features.are_symbols() {
         features.symbol_labels(order.map(|(batch, node)| batch.symbol(node)).collect())?
     } else {
         features.vector_labels(

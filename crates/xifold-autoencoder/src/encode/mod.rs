@@ -52,7 +52,7 @@ impl Autoencoder {
         self.encode_as(data, None, control)
     }
 
-    fn encode_as(
+    pub(crate) fn encode_as(
         &self,
         data: &Structures,
         pool: Option<Pool>,

@@ -125,18 +125,19 @@ fn misuse_is_an_error() {
         assert!(matches!(refused(dimension), AutoencoderError::Setting(_)));
     }
     let exact = Settings::new(Dimension::Exact);
-    assert_eq!(exact.fit(&strings(&[""]), &control), Err(AutoencoderError::NoSignal));
+    assert!(matches!(exact.fit(&strings(&[""]), &control), Err(AutoencoderError::NoSignal)));
     let tight = exact.fit(&text, &Control::default().with_memory(Bytes(100)));
     assert!(matches!(tight, Err(AutoencoderError::Stopped(Stop::OverBudget { .. }))));
 
     let model = fit(&series, Dimension::Exact);
     let message = model.encode(&text, Pool::Root, &control).unwrap_err().to_string();
     assert_eq!(message, "the model is for vectors of width 1, but the data holds symbols");
-    assert_eq!(model.decode(&roots(&model, &series), &control), Err(AutoencoderError::NeedsShapes));
-    let wide = States::new(3, vec![0.0; 3]).unwrap();
-    let wrong = AutoencoderError::WrongDimension { expected: 2, found: 3 };
-    assert_eq!(model.decode_like(&wide, &series, &control), Err(wrong));
-    assert_eq!(States::new(1, vec![0.0, f64::NAN]), Err(AutoencoderError::NotFinite { item: 1 }));
+    let shapeless = model.decode(&roots(&model, &series), &control);
+    assert!(matches!(shapeless, Err(AutoencoderError::NeedsShapes)));
+    let wide = model.decode_like(&States::new(3, vec![0.0; 3]).unwrap(), &series, &control);
+    assert!(matches!(wide, Err(AutoencoderError::WrongDimension { expected: 2, found: 3 })));
+    let broken = States::new(1, vec![0.0, f64::NAN]);
+    assert!(matches!(broken, Err(AutoencoderError::NotFinite { item: 1 })));
 }
 
 #[test]
