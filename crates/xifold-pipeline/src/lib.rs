@@ -3,13 +3,16 @@
 //! - [`Model`]: a fitted model with the settings that shaped its data, and its file.
 //! - [`Expression`]: a kernel as users type it, which fits to data as a [`FittedKernel`].
 //! - [`Trainer`]: from labelled data to a tuned [`Predictor`], and how good that is.
+//! - [`ReducedPredictor`]: the same scores from a dynamical system.
 //! - [`project`] and [`cluster`]: kernel PCA and kernel k-means.
 //! - [`pick_field`] and [`Summary`]: which part of a dataset to use, and what it holds.
 
+mod autoencoding;
 mod field;
 mod kernels;
 mod learning;
 mod model;
+mod reduction;
 mod summary;
 
 pub use field::{FieldError, pick_field};
@@ -22,4 +25,5 @@ pub use learning::{
     Quality, Readout, Task, TrainError, Trained, Trainer, Trial, cluster, default_kernels, project,
 };
 pub use model::{FORMAT_VERSION, Fitted, Model, ModelError};
+pub use reduction::{ReduceError, ReducedPredictor};
 pub use summary::{FieldSummary, Summary};

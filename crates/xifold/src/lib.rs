@@ -19,6 +19,7 @@ pub use xifold_formats as formats;
 pub use xifold_kernels as kernels;
 pub use xifold_learn as learn;
 pub use xifold_pipeline as pipeline;
+pub use xifold_reduction as reduction;
 pub use xifold_structures as structures;
 pub use xifold_svd as svd;
 pub use xifold_xi as xi;

@@ -3,21 +3,18 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use xifold_autoencoder::{Autoencoder, AutoencoderError};
+use xifold_autoencoder::{Autoencoder, AutoencoderError, Codec};
 use xifold_core::Stop;
 use xifold_pipeline::{Fitted, Model};
 
 use crate::plot::LineChart;
 use crate::report::{Report, percent, some_numbers};
 
-pub(super) fn autoencoder_of<'a>(model: &'a Model, path: &Path) -> Result<&'a Autoencoder> {
-    match &model.fitted {
-        Fitted::Autoencoder(autoencoder) => Ok(autoencoder),
-        _ => Err(anyhow!(
-            "{} is not an autoencoder from `xifold fit`; use it with `xifold predict`",
-            path.display()
-        )),
-    }
+pub(super) fn codec_of<'a>(model: &'a Model, path: &Path) -> Result<&'a dyn Codec> {
+    let path = path.display();
+    let refusal =
+        || anyhow!("{path} is not an autoencoder from `xifold fit`; use it with `xifold predict`");
+    model.fitted.codec().ok_or_else(refusal)
 }
 
 /// Names the file that `error` is about and, for a lack of memory, what would help.
@@ -26,6 +23,7 @@ pub(super) fn explained(error: AutoencoderError, file: &Path, remedy: &str) -> a
         AutoencoderError::Stopped(Stop::OverBudget { .. }) => {
             anyhow!("{error}; {remedy}, or raise --memory")
         }
+        AutoencoderError::Kernel(error) => super::kernel_options::explained(error, file),
         AutoencoderError::NeedsShapes => {
             anyhow!("{error}; give the shapes with --like DATA, or fit with --presence")
         }
@@ -33,12 +31,14 @@ pub(super) fn explained(error: AutoencoderError, file: &Path, remedy: &str) -> a
     }
 }
 
-pub(super) fn describe(model: &Autoencoder) -> Report {
-    let mut report = Report::default();
-    report
-        .fact("model", "autoencoder")
-        .fact("takes", model.kind())
-        .fact("dimension", model.dimension());
+pub(super) fn describe(saved: &Model, path: &Path) -> Result<Report> {
+    let (codec, mut report) = (codec_of(saved, path)?, Report::default());
+    let model = codec.system();
+    report.fact("model", "autoencoder").fact("takes", codec.kind());
+    if let Fitted::KernelAutoencoder(kernelised) = &saved.fitted {
+        report.fact("label_kernel", kernelised.kernel().expression().to_string());
+    }
+    report.fact("dimension", model.dimension());
     report.line("energy", percent(model.energy())).json("energy", model.energy());
     report.line("singular values", some_numbers(model.singular_values()));
     report.json("singular_values", model.singular_values());
@@ -53,7 +53,7 @@ pub(super) fn describe(model: &Autoencoder) -> Report {
         report.line("converged", "no: the singular values are approximate");
     }
     report.json("converged", model.converged());
-    report
+    Ok(report)
 }
 
 pub(super) fn spectrum_chart(model: &Autoencoder) -> String {

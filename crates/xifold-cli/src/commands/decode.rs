@@ -6,8 +6,8 @@ use xifold_formats::{Format, Output, natural_format, read_matrix, write_dataset}
 use xifold_pipeline::Model;
 use xifold_structures::Dataset;
 
-use super::autoencoder::{autoencoder_of, explained};
-use crate::data::Reader;
+use super::autoencoder::{codec_of, explained};
+use crate::data::{Data, Reader};
 use crate::report::Report;
 use crate::session::Session;
 
@@ -34,14 +34,13 @@ impl Decode {
     pub(super) fn run(self, session: &Session) -> Result<()> {
         let (mut output, control) = (Output::new(self.output.as_deref())?, &session.control);
         let model = Model::load(&self.model, control)?;
-        let autoencoder = autoencoder_of(&model, &self.model)?;
+        let autoencoder = codec_of(&model, &self.model)?;
         let matrix = read_matrix(&self.states, control)?;
         let like =
             self.like.as_ref().map(|path| self.reader.load_field(path, Some(&model), session));
         let like = like.transpose()?;
-        let decoded = States::new(matrix.columns, matrix.values).and_then(|states| match &like {
-            Some(like) => autoencoder.decode_like(&states, like.structures(), control),
-            None => autoencoder.decode(&states, control),
+        let decoded = States::new(matrix.columns, matrix.values).and_then(|states| {
+            autoencoder.unfold(&states, like.as_ref().map(Data::structures), control)
         });
         let decoded = decoded
             .map_err(|error| explained(error, &self.states, "decode the states in parts"))?;

@@ -5,7 +5,7 @@ use xifold_autoencoder::Pool;
 use xifold_formats::{ArrayFormat, MatrixWriter, Output};
 use xifold_pipeline::Model;
 
-use super::autoencoder::{autoencoder_of, explained};
+use super::autoencoder::{codec_of, explained};
 use crate::data::Reader;
 use crate::report::Report;
 use crate::session::Session;
@@ -33,13 +33,11 @@ impl Encode {
     pub(super) fn run(self, session: &Session) -> Result<()> {
         let (output, control) = (Output::new(self.output.as_deref())?, &session.control);
         let model = Model::load(&self.model, control)?;
-        let autoencoder = autoencoder_of(&model, &self.model)?;
+        let autoencoder = codec_of(&model, &self.model)?;
         let data = self.reader.load_field(&self.data, Some(&model), session)?;
-        let states = match (self.all_nodes, self.pool.as_str()) {
-            (true, _) => autoencoder.encode_nodes(data.structures(), control),
-            (_, "mean") => autoencoder.encode(data.structures(), Pool::Mean, control),
-            _ => autoencoder.encode(data.structures(), Pool::Root, control),
-        };
+        let pool = if self.pool == "mean" { Pool::Mean } else { Pool::Root };
+        let states =
+            autoencoder.fold(data.structures(), (!self.all_nodes).then_some(pool), control);
         let states =
             states.map_err(|error| explained(error, &self.data, "encode the data in parts"))?;
 

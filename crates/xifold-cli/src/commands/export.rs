@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use xifold_core::Bytes;
 use xifold_formats::{NpzWriter, Output};
-use xifold_pipeline::Model;
+use xifold_pipeline::{Fitted, Model};
 
-use super::autoencoder::autoencoder_of;
+use super::autoencoder::codec_of;
 use crate::report::Report;
 use crate::session::Session;
 
@@ -22,7 +22,16 @@ impl Export {
     pub(super) fn run(self, session: &Session) -> Result<()> {
         let mut npz = NpzWriter::new(Output::create(&self.output)?);
         let model = Model::load(&self.model, &session.control)?;
-        let autoencoder = autoencoder_of(&model, &self.model)?;
+        let autoencoder = match &model.fitted {
+            Fitted::Reduced(reduced) => reduced.system(),
+            Fitted::KernelAutoencoder(_) => {
+                bail!(
+                    "{} has a kernel on labels, so it has no matrix A to export",
+                    self.model.display()
+                )
+            }
+            _ => codec_of(&model, &self.model)?.system(),
+        };
         let (p, labels) = (autoencoder.dimension(), autoencoder.label_template());
         let needed = Bytes::of::<f64>(p as f64 * (labels.width() + 2 * p) as f64);
         session.control.reserve("exporting the matrices", needed)?;

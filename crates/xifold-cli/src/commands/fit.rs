@@ -6,7 +6,8 @@ use xifold_autoencoder::{Dimension, Settings};
 use xifold_formats::Output;
 use xifold_pipeline::{Fitted, Model};
 
-use super::autoencoder::{describe, explained, spectrum_chart};
+use super::autoencoder::{codec_of, describe, explained, spectrum_chart};
+use super::kernel_options::one_kernel;
 use crate::data::Reader;
 use crate::plot::Plot;
 use crate::session::Session;
@@ -31,6 +32,9 @@ pub(crate) struct Fit {
     /// Add a constant channel to vector labels, so that shapes can be decoded from states alone
     #[arg(long)]
     presence: bool,
+    /// Compare labels by this kernel, such as 'gaussian(linear)' or, for words, 'normalize(spectrum(k=3))'
+    #[arg(long, value_name = "K")]
+    label_kernel: Option<String>,
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
@@ -48,6 +52,7 @@ fn share(text: &str) -> Result<f64, &'static str> {
 impl Fit {
     pub(super) fn run(self, session: &Session) -> Result<()> {
         let (output, plot) = (Output::create(&self.output)?, Plot::create(self.plot.as_deref())?);
+        let label_kernel = self.label_kernel.as_deref().map(one_kernel).transpose()?;
         let data = self.reader.load_field(&self.data, None, session)?;
         let (dimension, remedy) = match (self.dimension, self.energy) {
             (Some(count), _) => (Dimension::Fixed(count.get()), "try a smaller -p or --horizon"),
@@ -60,21 +65,30 @@ impl Fit {
         let mut settings =
             Settings { horizon, presence: self.presence, ..Settings::new(dimension) };
         settings.solver.seed = session.seed;
-        let fitted = settings.fit(data.structures(), &session.control);
+        let fitted = Fitted::autoencoder(
+            data.structures(),
+            &settings,
+            label_kernel.as_ref(),
+            &session.control,
+        );
+        let remedy = if label_kernel.is_some() {
+            &format!("{remedy}, or a smoother --label-kernel")
+        } else {
+            remedy
+        };
         let fitted = fitted.map_err(|error| explained(error, &self.data, remedy))?;
-        if let Some(asked) = self.dimension.filter(|asked| asked.get() > fitted.dimension()) {
-            let rank = fitted.dimension();
+        let model = Model { reader: self.reader.item_options(), field: data.field, fitted };
+        let system = codec_of(&model, &self.output)?.system();
+        let rank = system.dimension();
+        if let Some(asked) = self.dimension.filter(|asked| asked.get() > rank) {
             session.note(format_args!(
                 "the data has rank {rank}, so the model has {rank} dimensions, not {asked}"
             ));
         }
 
         session.control.check()?;
-        let report = describe(&fitted);
-        let chart = self.plot.is_some().then(|| spectrum_chart(&fitted));
-        let fitted = Fitted::Autoencoder(fitted);
-        Model { reader: self.reader.item_options(), field: data.field, fitted }.save(output)?;
-        plot.draw(|| chart.unwrap_or_default())?;
-        report.print_beside(&self.output, session)
+        model.save(output)?;
+        plot.draw(|| spectrum_chart(system))?;
+        describe(&model, &self.output)?.print_beside(&self.output, session)
     }
 }

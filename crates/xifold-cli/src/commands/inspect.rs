@@ -36,17 +36,16 @@ impl Inspect {
     fn model(&self, session: &Session) -> Result<Report> {
         let plot = Plot::create(self.plot.as_deref())?;
         let model = Model::load(&self.path, &session.control)?;
+        if self.plot.is_some() {
+            let refusal =
+                || usage_error("--plot draws singular values, which only an autoencoder has");
+            let system = model.fitted.codec().ok_or_else(refusal)?.system();
+            plot.draw(|| spectrum_chart(system))?;
+        }
         let mut report = match &model.fitted {
-            Fitted::Autoencoder(autoencoder) => {
-                plot.draw(|| spectrum_chart(autoencoder))?;
-                describe(autoencoder)
-            }
-            _ if self.plot.is_some() => {
-                return Err(usage_error(
-                    "--plot draws singular values, which only an autoencoder has",
-                ));
-            }
             Fitted::Predictor(predictor) => super::learning::describe(predictor),
+            Fitted::Reduced(reduced) => super::reduce::describe(reduced),
+            _ => describe(&model, &self.path)?,
         };
         if let Some(field) = model.field {
             report.fact("field", field);

@@ -17,6 +17,7 @@ mod learning;
 mod predict;
 mod project;
 mod reconstruct;
+mod reduce;
 mod train;
 mod training_options;
 
@@ -36,6 +37,8 @@ pub(crate) enum Command {
     Predict(predict::Predict),
     /// Measure how well training works, on a test set or by nested cross-validation
     Evaluate(evaluate::Evaluate),
+    /// Turn a trained model into an equivalent dynamical system
+    Reduce(reduce::Reduce),
     /// Give each item coordinates by kernel PCA
     Project(project::Project),
     /// Group items by kernel k-means
@@ -66,6 +69,7 @@ impl Command {
             Self::Train(command) => command.run(session),
             Self::Predict(command) => command.run(session),
             Self::Evaluate(command) => command.run(session),
+            Self::Reduce(command) => command.run(session),
             Self::Project(command) => command.run(session),
             Self::Cluster(command) => command.run(session),
             Self::Fit(command) => command.run(session),

@@ -32,17 +32,24 @@ impl Predict {
             None => self.reader.load(&self.data, Some(&model), session)?.dataset,
         };
         let (predictions, readout) = match &model.fitted {
-            Fitted::Predictor(predictor) => {
-                (predictor.predict(&data, control), predictor.readout())
+            Fitted::Predictor(predictor) => (
+                predictor.predict(&data, control).map_err(|it| explained(it, &self.data))?,
+                predictor.readout(),
+            ),
+            Fitted::Reduced(reduced) => {
+                let predictions = reduced.predict(&data, control);
+                (
+                    predictions.map_err(|it| super::reduce::explained(it, &self.data))?,
+                    reduced.readout(),
+                )
             }
-            Fitted::Autoencoder(_) => {
+            _ => {
                 bail!(
                     "{} is an autoencoder, which predicts nothing; see `xifold encode` and `xifold train`",
                     self.model.display()
                 )
             }
         };
-        let predictions = predictions.map_err(|error| explained(error, &self.data))?;
 
         let mut report = Report::default();
         report.fact("items", data.len());

@@ -4,7 +4,7 @@ use anyhow::Result;
 use xifold_pipeline::Model;
 use xifold_structures::Structures;
 
-use super::autoencoder::{autoencoder_of, explained};
+use super::autoencoder::{codec_of, explained};
 use crate::data::Reader;
 use crate::plot::{LineChart, Plot};
 use crate::report::{Report, number, percent, some_numbers};
@@ -27,9 +27,9 @@ impl Reconstruct {
     pub(super) fn run(self, session: &Session) -> Result<()> {
         let plot = Plot::create(self.plot.as_deref())?;
         let model = Model::load(&self.model, &session.control)?;
-        let autoencoder = autoencoder_of(&model, &self.model)?;
+        let autoencoder = codec_of(&model, &self.model)?;
         let data = self.reader.load_field(&self.data, Some(&model), session)?;
-        let outcome = autoencoder.reconstruct(data.structures(), &session.control);
+        let outcome = autoencoder.round_trip(data.structures(), &session.control);
         let outcome =
             outcome.map_err(|error| explained(error, &self.data, "leave out the largest items"))?;
 

@@ -1,3 +1,5 @@
 //! The command line, run as users run it.
 
+mod autoencoder;
 mod kernels;
+mod run;

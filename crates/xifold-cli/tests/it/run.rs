@@ -34,15 +34,21 @@ impl Folder {
     /// The command line, both outputs and any failing status, for a snapshot.
     pub(crate) fn transcript(&self, arguments: &str) -> String {
         let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-        let status = output.status.code().filter(|&code| code != 0).map(|it| format!("[exit {it}]\n"));
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        let status =
+            output.status.code().filter(|&code| code != 0).map(|it| format!("[exit {it}]\n"));
         format!("$ xifold {arguments}\n{stdout}{stderr}{}", status.unwrap_or_default())
     }
 
     /// The standard output of a command that must succeed.
     pub(crate) fn output(&self, arguments: &str) -> String {
         let output = self.command(arguments).output().unwrap();
-        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 

@@ -16,7 +16,7 @@ use super::value::Value;
 type Result<T> = std::result::Result<T, KernelError>;
 
 /// A model that a kernel has learned.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum State {
     Autoencoder(Arc<Autoencoder>),
     Scaling(Scaling),
@@ -152,6 +152,12 @@ impl Kernel for FittedKernel {
 
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         self.kernel.index(batch)
+    }
+}
+
+impl PartialEq for FittedKernel {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.expression, &self.states) == (&other.expression, &other.states)
     }
 }
 

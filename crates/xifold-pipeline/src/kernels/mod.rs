@@ -5,6 +5,7 @@ mod expression;
 mod fitted;
 mod matrix;
 mod parse;
+mod routes;
 mod standardize;
 mod table;
 mod value;

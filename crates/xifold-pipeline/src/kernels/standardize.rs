@@ -13,7 +13,7 @@ use super::fitted::{Arguments, State, mismatched};
 type Result<T> = std::result::Result<T, KernelError>;
 
 /// Each channel's mean, and the inverse of its standard deviation or 0 if it is constant.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Scaling(Vec<(f64, f64)>);
 
 fn dense(structures: &Structures) -> Result<&DenseLabels> {

@@ -8,7 +8,7 @@ use super::{Result, TrainError};
 use crate::FittedKernel;
 
 /// Functions of the form Σ coefficient × k(support item, x) + bias, with all it takes to apply them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Stored")]
 pub struct Expansion {
     kernel: FittedKernel,
@@ -31,14 +31,6 @@ impl TryFrom<Stored> for Expansion {
         matching
             .then_some(Self { kernel, support, machines })
             .ok_or("the machines do not match the support items")
-    }
-}
-
-/// Kernels compare by their expressions.
-impl PartialEq for Expansion {
-    fn eq(&self, other: &Self) -> bool {
-        self.kernel.expression() == other.kernel.expression()
-            && (&self.support, &self.machines) == (&other.support, &other.machines)
     }
 }
 

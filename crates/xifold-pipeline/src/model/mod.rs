@@ -5,13 +5,13 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use xifold_autoencoder::Autoencoder;
+use xifold_autoencoder::{Autoencoder, KernelAutoencoder};
 use xifold_core::{Bytes, Control, Stop};
 use xifold_formats::{ItemOptions, Output, WriteError};
 
 pub use envelope::FORMAT_VERSION;
 
-use crate::Predictor;
+use crate::{FittedKernel, Predictor, ReducedPredictor};
 
 /// A fitted model, with all that it takes to read new data as the training data was read.
 ///
@@ -45,6 +45,10 @@ pub enum Fitted {
     Autoencoder(Autoencoder),
     /// Kernel machines with their support items.
     Predictor(Predictor),
+    /// Kernel machines as a dynamical system.
+    Reduced(ReducedPredictor),
+    /// A linear autoencoder with a kernel on labels.
+    KernelAutoencoder(KernelAutoencoder<FittedKernel>),
 }
 
 /// Why a model could not be loaded.
