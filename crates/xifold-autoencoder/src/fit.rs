@@ -76,6 +76,10 @@ impl Settings {
             Structures::Sequences(sequences) if sequences.are_vectors() => Kind::Vectors,
             Structures::Sequences(_) => Kind::Sequences,
             Structures::Trees(_) => Kind::Trees,
+            Structures::Graphs(_) => {
+                let expected = "sequences or trees".to_owned();
+                return Err(AutoencoderError::WrongKind { expected, found: data.kind() });
+            }
         };
         let features = Features::of(data.labels(), self.presence)?;
         let training = features.training_data(data)?;
@@ -197,6 +201,7 @@ impl Settings {
 fn depth(data: &Structures) -> usize {
     match data {
         Structures::Sequences(sequences) => sequences.longest(),
+        Structures::Graphs(graphs) => graphs.vertices().longest(),
         Structures::Trees(forest) => {
             forest.depths().into_iter().max().map_or(0, |it| it as usize + 1)
         }

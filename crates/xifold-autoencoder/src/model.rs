@@ -162,6 +162,7 @@ impl Autoencoder {
             Structures::Sequences(it) if self.kind == Kind::Vectors => it.longest() <= 1,
             Structures::Sequences(_) => self.kind == Kind::Sequences,
             Structures::Trees(_) => self.kind == Kind::Trees,
+            Structures::Graphs(_) => false,
         };
         fits.then_some(()).ok_or_else(|| self.wrong_kind(data.kind()))
     }

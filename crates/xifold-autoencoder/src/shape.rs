@@ -14,14 +14,16 @@ impl Shapes<'_> {
     /// The number of child slots of `node`, which belongs to `item`.
     pub(crate) fn slots(self, item: usize, node: usize) -> usize {
         match self.0 {
-            Structures::Sequences(sequences) => usize::from(node > sequences.nodes(item).start),
             Structures::Trees(forest) => forest.children(node).len(),
+            steps => usize::from(node > steps.nodes(item).start),
         }
     }
 
     pub(crate) fn child(self, item: usize, node: usize, slot: usize) -> Option<usize> {
         match self.0 {
-            Structures::Sequences(_) => (slot < self.slots(item, node)).then(|| node - 1),
+            Structures::Sequences(_) | Structures::Graphs(_) => {
+                (slot < self.slots(item, node)).then(|| node - 1)
+            }
             Structures::Trees(forest) => {
                 forest.children(node).get(slot).filter(|&&it| it != EMPTY).map(|&it| it as usize)
             }

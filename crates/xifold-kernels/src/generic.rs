@@ -61,6 +61,10 @@ impl Kernel for Routes {
                 let back = sequences.ranges().flat_map(|steps| steps.rev().zip(0..));
                 back.for_each(|(node, distance)| routes[node] = distance);
             }
+            Structures::Graphs(_) => {
+                let (kernel, needs) = ("routes", "sequences or trees");
+                return Err(KernelError::WrongData { kernel, needs, found: items.kind() });
+            }
             Structures::Trees(forest) => {
                 for node in (0..forest.len()).flat_map(|item| forest.nodes(item).rev()) {
                     let slots = forest.children(node).iter().zip(1..);
@@ -88,7 +92,9 @@ impl Kernel for Routes {
         Ok(features.with_names(move |feature| {
             let key = pairs.keys.get(feature as usize);
             let route = match &*items {
-                Structures::Sequences(_) => (-i64::from(key[0])).to_string(),
+                Structures::Sequences(_) | Structures::Graphs(_) => {
+                    (-i64::from(key[0])).to_string()
+                }
                 Structures::Trees(_) => {
                     format!("/{}", spell_route(&steps, key[0], |at| at.to_string()))
                 }

@@ -1,7 +1,8 @@
 //! Lays two collections end to end over one vocabulary.
 
 use xifold_structures::{
-    DenseLabels, ForestBuilder, Labels, Sequences, SparseLabels, Structures, SymbolLabels, Visit,
+    DenseLabels, ForestBuilder, Graphs, Labels, Sequences, SparseLabels, Structures, SymbolLabels,
+    Visit,
 };
 
 use crate::{KernelError, Result};
@@ -33,6 +34,9 @@ pub(crate) fn join(columns: &Structures, rows: &Structures) -> Result<Structures
                 }
             }
             Ok(builder.finish(labels.select(opened)?)?.into())
+        }
+        (Structures::Graphs(first), Structures::Graphs(second)) => {
+            Ok(Graphs::joined(&[first, second], labels)?.into())
         }
         _ => Err(unlike()),
     }

@@ -69,6 +69,19 @@ impl FieldSummary {
         let sizes = (0..structures.len()).map(|item| structures.nodes(item).len());
         let details = match structures {
             Structures::Sequences(_) => Vec::new(),
+            Structures::Graphs(graphs) => {
+                let degrees = (0..graphs.labels().len()).map(|node| graphs.arcs(node).len());
+                let symbols: HashSet<_> = graphs.arc_labels().symbols().iter().collect();
+                vec![
+                    (
+                        if graphs.is_directed() { "directed_edges" } else { "edges" },
+                        graphs.edge_count(),
+                    ),
+                    ("largest_degree", degrees.max().unwrap_or(0)),
+                    ("edge_labels", if graphs.has_edge_labels() { symbols.len() } else { 0 }),
+                    ("attributes", graphs.attributes().map_or(0, |rows| rows.width())),
+                ]
+            }
             Structures::Trees(forest) => vec![
                 ("levels", forest.depths().into_iter().max().map_or(0, |it| it as usize + 1)),
                 ("most_children", forest.widest()),

@@ -5,7 +5,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 use serde::{Deserialize, Serialize};
 
-use crate::{EMPTY, Forest, Labels, Sequences, StructureError};
+use crate::{EMPTY, Forest, Graphs, Labels, Sequences, StructureError};
 
 /// A collection of any one kind.
 ///
@@ -23,6 +23,8 @@ pub enum Structures {
     Sequences(Sequences),
     /// Ordered trees.
     Trees(Forest),
+    /// Graphs.
+    Graphs(Graphs),
 }
 
 impl Structures {
@@ -31,6 +33,7 @@ impl Structures {
         match self {
             Self::Sequences(sequences) => sequences.len(),
             Self::Trees(forest) => forest.len(),
+            Self::Graphs(graphs) => graphs.len(),
         }
     }
 
@@ -45,6 +48,7 @@ impl Structures {
         match self {
             Self::Sequences(sequences) => sequences.labels(),
             Self::Trees(forest) => forest.labels(),
+            Self::Graphs(graphs) => graphs.labels(),
         }
     }
 
@@ -54,6 +58,7 @@ impl Structures {
         match self {
             Self::Sequences(sequences) => sequences.nodes(item),
             Self::Trees(forest) => forest.nodes(item),
+            Self::Graphs(graphs) => graphs.nodes(item),
         }
     }
 
@@ -66,6 +71,7 @@ impl Structures {
             }
             Self::Sequences(_) => format!("sequences of {}", labels.kind()),
             Self::Trees(_) => format!("trees of {}", labels.kind()),
+            Self::Graphs(_) => format!("graphs of {}", labels.kind()),
         }
     }
 
@@ -74,6 +80,7 @@ impl Structures {
         Ok(match self {
             Self::Sequences(sequences) => sequences.with_labels(labels)?.into(),
             Self::Trees(forest) => forest.with_labels(labels)?.into(),
+            Self::Graphs(graphs) => graphs.with_labels(labels)?.into(),
         })
     }
 
@@ -82,10 +89,12 @@ impl Structures {
         Ok(match self {
             Self::Sequences(sequences) => sequences.select(items)?.into(),
             Self::Trees(forest) => forest.select(items)?.into(),
+            Self::Graphs(graphs) => graphs.select(items)?.into(),
         })
     }
 
-    /// For each item, the first item that equals it. Takes linear time.
+    /// For each item, the first item that equals it. Takes linear time. Graphs are equal only if their
+    /// nodes are also in the same order.
     pub fn first_equal(&self) -> Vec<usize> {
         let mut known: HashTable<(u64, usize)> = HashTable::with_capacity(self.len());
         let mut first_of = |item: usize| {
@@ -105,19 +114,33 @@ impl Structures {
 
     fn labels_of(&self, item: usize) -> impl Iterator<Item = crate::Label<'_>> {
         let labels = self.labels();
-        self.nodes(item).map(|node| labels.get(node))
+        let attributes = if let Self::Graphs(graphs) = self { graphs.attributes() } else { None };
+        let rows = attributes.into_iter().flat_map(move |rows| {
+            self.nodes(item).map(move |node| crate::Label::Dense(rows.row(node)))
+        });
+        self.nodes(item).map(|node| labels.get(node)).chain(rows)
     }
 
     /// What fixes the shape of `item` beyond its node count, independent of its place in the arena.
     fn links_of(&self, item: usize) -> impl Iterator<Item = usize> {
         let forest = if let Self::Trees(forest) = self { Some(forest) } else { None };
-        forest.into_iter().flat_map(move |forest| {
+        let graphs = if let Self::Graphs(graphs) = self { Some(graphs) } else { None };
+        let arcs = graphs.into_iter().flat_map(move |graphs| {
+            let nodes = graphs.nodes(item);
+            nodes.clone().flat_map(move |node| {
+                let links =
+                    graphs.links(node).flat_map(move |it| [it.0 - nodes.start, it.1 as usize]);
+                std::iter::once(graphs.arcs(node).len()).chain(links)
+            })
+        });
+        let slots = forest.into_iter().flat_map(move |forest| {
             forest.nodes(item).flat_map(|node| {
                 let children = forest.children(node);
                 let filled = children.iter().map(|&child| usize::from(child != EMPTY));
                 std::iter::once(children.len()).chain(filled)
             })
-        })
+        });
+        slots.chain(arcs)
     }
 }
 
@@ -130,5 +153,11 @@ impl From<Sequences> for Structures {
 impl From<Forest> for Structures {
     fn from(forest: Forest) -> Self {
         Self::Trees(forest)
+    }
+}
+
+impl From<Graphs> for Structures {
+    fn from(graphs: Graphs) -> Self {
+        Self::Graphs(graphs)
     }
 }

@@ -66,6 +66,15 @@ impl Vocabulary {
         self.texts.is_empty()
     }
 
+    /// The same texts in ascending order, and the number that each symbol has there.
+    pub fn sorted(&self) -> (Self, Vec<u32>) {
+        let mut texts: Vec<_> = self.texts().collect();
+        texts.sort_unstable();
+        let sorted: Self = texts.into_iter().collect();
+        let ranks = self.translate(&sorted).into_iter().flatten().collect();
+        (sorted, ranks)
+    }
+
     /// For each symbol here, the number of the same text in `other`.
     pub fn translate(&self, other: &Self) -> Vec<Option<u32>> {
         self.texts().map(|text| other.get(text)).collect()

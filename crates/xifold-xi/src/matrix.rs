@@ -65,7 +65,8 @@ enum Engine {
 }
 
 impl<'a> Xi<'a> {
-    /// The Ξ of `data`, set to multiply in the cheapest way that suits the memory budget.
+    /// The Ξ of `data`, set to multiply in the cheapest way that suits the memory budget. Of graphs
+    /// it sees only the node labels, in their order.
     pub fn new(
         data: &'a Structures,
         horizon: Option<NonZeroUsize>,
@@ -77,18 +78,20 @@ impl<'a> Xi<'a> {
             &format!("a table of {width} features"),
             Bytes::of::<[usize; 4]>(width as f64),
         )?;
+        let of_sequences = |sequences| {
+            let toeplitz = Toeplitz::new(sequences, horizon);
+            let count = toeplitz.shape().1;
+            let work = format!("the data matrix, with {count} columns,");
+            control.reserve(&work, Bytes::of::<[u64; 12]>(count as f64))?;
+            let columns = toeplitz.columns();
+            Ok(Self {
+                columns,
+                kind: Kind::Sequences(Box::new(Lazy::new(toeplitz, control.memory()))),
+            })
+        };
         match data {
-            Structures::Sequences(sequences) => {
-                let toeplitz = Toeplitz::new(sequences, horizon);
-                let count = toeplitz.shape().1;
-                let work = format!("the data matrix, with {count} columns,");
-                control.reserve(&work, Bytes::of::<[u64; 12]>(count as f64))?;
-                let columns = toeplitz.columns();
-                Ok(Self {
-                    columns,
-                    kind: Kind::Sequences(Box::new(Lazy::new(toeplitz, control.memory()))),
-                })
-            }
+            Structures::Sequences(sequences) => of_sequences(sequences),
+            Structures::Graphs(graphs) => of_sequences(graphs.vertices()),
             Structures::Trees(forest) => {
                 let dag = SubtreeDag::new(forest);
                 let (columns, matrix) = trees::build(forest, &dag, horizon, control)?;

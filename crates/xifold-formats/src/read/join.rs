@@ -1,7 +1,7 @@
 //! Datasets put end to end.
 
 use xifold_structures::{
-    Dataset, Field, ForestBuilder, Labels, Sequences, SparseLabels, Structures, Visit,
+    Dataset, Field, ForestBuilder, Graphs, Labels, Sequences, SparseLabels, Structures, Visit,
 };
 
 use super::collect::AnyLabels;
@@ -26,7 +26,11 @@ pub(super) fn expect_alike(first: &Dataset, other: &Dataset) -> Parsed<()> {
 }
 
 fn describe(structures: &Structures) -> String {
-    let shape = if let Structures::Trees(_) = structures { "trees" } else { "sequences" };
+    let shape = match structures {
+        Structures::Sequences(_) => "sequences",
+        Structures::Trees(_) => "trees",
+        Structures::Graphs(_) => "graphs",
+    };
     let labels = structures.labels();
     match labels.names() {
         Some(_) => format!("{shape} of {}", labels.kind()),
@@ -56,7 +60,7 @@ fn join_structures<'a>(
             None => SparseLabels::numbered(first.width()),
         }),
     };
-    let (mut lengths, mut trees) = (Vec::new(), ForestBuilder::default());
+    let (mut lengths, mut trees, mut graphs) = (Vec::new(), ForestBuilder::default(), Vec::new());
     for part in parts {
         let mut copy = |node| match part.labels() {
             Labels::Symbols(from) => labels.push_symbol(from.text(node)),
@@ -75,6 +79,10 @@ fn join_structures<'a>(
                 (0..part.labels().len()).try_for_each(copy)?;
                 lengths.extend(sequences.ranges().map(|steps| steps.len()));
             }
+            Structures::Graphs(some) => {
+                (0..part.labels().len()).try_for_each(copy)?;
+                graphs.push(some);
+            }
             Structures::Trees(forest) => {
                 for visit in (0..forest.len()).flat_map(|item| forest.walk(item)) {
                     match visit {
@@ -89,5 +97,6 @@ fn join_structures<'a>(
     Ok(match first {
         Structures::Sequences(_) => Sequences::new(labels.finish()?, lengths)?.into(),
         Structures::Trees(_) => trees.finish(labels.finish()?)?.into(),
+        Structures::Graphs(_) => Graphs::joined(&graphs, labels.finish()?)?.into(),
     })
 }

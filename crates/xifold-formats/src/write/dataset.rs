@@ -18,7 +18,7 @@ pub fn natural_format(structures: &Structures) -> Format {
     let keys = || PIANO_KEYS.map(|note| note.to_string());
     match (structures, structures.labels()) {
         (Structures::Trees(_), Labels::Symbols(_)) => Format::Brackets,
-        (Structures::Trees(_), _) => Format::Jsonl,
+        (Structures::Trees(_) | Structures::Graphs(_), _) => Format::Jsonl,
         (_, Labels::Symbols(labels)) if unfit_for_fasta(labels).is_none() => Format::Fasta,
         (_, Labels::Dense(_)) => Format::Ts,
         (_, labels @ Labels::Sparse(sparse))

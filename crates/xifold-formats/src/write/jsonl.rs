@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use xifold_structures::{Dataset, Forest, Labels, Structures, Visit};
+use xifold_structures::{Dataset, Forest, Graphs, Labels, Structures, Visit};
 
 use super::{push_joined, push_list, push_number};
 
@@ -45,19 +45,27 @@ struct Writer<'a> {
     /// The name of each feature, as JSON.
     names: Vec<Vec<u8>>,
     characters: bool,
+    directed: bool,
 }
 
 impl<'a> Writer<'a> {
     fn new(structures: &'a Structures) -> Self {
         let texts = || structures.labels().names().into_iter().flat_map(|names| names.texts());
         let names = texts().map(|text| serde_json::Value::from(text).to_string().into()).collect();
-        Self { structures, names, characters: texts().all(|text| text.chars().count() == 1) }
+        let directed = matches!(structures, Structures::Graphs(graphs) if graphs.is_directed());
+        Self {
+            structures,
+            names,
+            characters: texts().all(|text| text.chars().count() == 1),
+            directed,
+        }
     }
 
     fn push(&self, line: &mut Vec<u8>, item: usize) {
         let nodes = self.structures.nodes(item);
         match (self.structures, self.structures.labels()) {
             (Structures::Trees(forest), _) => self.push_tree(line, forest, item),
+            (Structures::Graphs(graphs), _) => self.push_graph(line, graphs, item),
             (_, Labels::Symbols(labels)) if self.characters => {
                 push_key(line, "text");
                 push_string(line, &nodes.map(|node| labels.text(node)).collect::<String>());
@@ -122,6 +130,32 @@ impl<'a> Writer<'a> {
         if has_gaps {
             line.extend(b",\"slots\":");
             push_list(line, slots, push_number);
+        }
+    }
+
+    fn push_graph(&self, line: &mut Vec<u8>, graphs: &Graphs, item: usize) {
+        let (nodes, names) = (graphs.nodes(item), graphs.arc_labels().vocabulary());
+        push_key(line, "graph");
+        push_list(line, nodes.clone(), |line, node| self.push_label(line, node));
+        let arcs = nodes.clone().flat_map(|from| graphs.links(from).map(move |it| (from, it)));
+        let edges = arcs.filter(|(from, link)| self.directed || *from <= link.0);
+        line.extend(b",\"edges\":");
+        push_list(line, edges.clone(), |line, (from, (to, _))| {
+            push_list(line, [from, to].map(|node| (node - nodes.start) as f64), push_number);
+        });
+        let labels = edges.map(|(_, link)| names.text(link.1));
+        if labels.clone().any(|label| !label.is_empty()) {
+            line.extend(b",\"edge_labels\":");
+            push_list(line, labels, push_string);
+        }
+        if self.directed {
+            line.extend(b",\"directed\":true");
+        }
+        if let Some(rows) = graphs.attributes() {
+            line.extend(b",\"attributes\":");
+            push_list(line, nodes, |line, node| {
+                push_list(line, rows.row(node).iter().copied(), push_number);
+            });
         }
     }
 

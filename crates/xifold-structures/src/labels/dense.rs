@@ -64,11 +64,11 @@ impl DenseLabels {
         &self.values[node * self.width..][..self.width]
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.values.len() / self.width
     }
 
-    pub(super) fn select(&self, nodes: impl IntoIterator<Item = usize>) -> Self {
+    pub(crate) fn select(&self, nodes: impl IntoIterator<Item = usize>) -> Self {
         let mut values = Vec::new();
         nodes.into_iter().for_each(|node| values.extend_from_slice(self.row(node)));
         Self { width: self.width, values }

@@ -72,7 +72,7 @@ impl SymbolLabels {
         self.vocabulary.text(self.symbols[node])
     }
 
-    pub(super) fn select(&self, nodes: impl IntoIterator<Item = usize>) -> Self {
+    pub(crate) fn select(&self, nodes: impl IntoIterator<Item = usize>) -> Self {
         let symbols = nodes.into_iter().map(|node| self.symbols[node]).collect();
         Self { vocabulary: Arc::clone(&self.vocabulary), symbols }
     }

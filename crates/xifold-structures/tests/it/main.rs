@@ -1,4 +1,5 @@
 //! The flat collections against plain recursive trees and lists.
 
 mod brute_force;
+mod graphs;
 mod stored;
