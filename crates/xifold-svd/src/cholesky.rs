@@ -35,7 +35,7 @@ pub struct LowRank {
 impl LowRank {
     /// Pivoted Cholesky, until no diagonal entry is off by more than `tolerance` times the largest.
     ///
-    /// `entries` gives the submatrix at some rows and columns. For size n and rank r, about nr
+    /// `entries` gives the submatrix at a few rows and any columns. For size n and rank r, about nr
     /// entries are read, in O(nr²) time and O(nr) memory.
     pub fn factorise<E: From<Stop>>(
         diagonal: Vec<f64>,
@@ -66,7 +66,8 @@ impl LowRank {
                 format!("a factorisation of {size} rows and rank above {}", found.pivots.len());
             control.reserve(&work, Bytes::of::<f64>(size as f64 * columns))?;
             if !pivots.is_empty() {
-                found.extend(&pivots, entries(&all, &pivots)?, lower.as_ref(), &mut residuals);
+                let columns = entries(&pivots, &all)?.transpose().to_owned();
+                found.extend(&pivots, columns, lower.as_ref(), &mut residuals);
             }
             // Even if rounding has cost the best candidate its place, the loop must move on.
             pivots

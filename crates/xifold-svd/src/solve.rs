@@ -3,6 +3,7 @@ use rayon::prelude::*;
 use xifold_core::{Bytes, Control};
 
 use crate::algebra::{mirror_lower, scale};
+use crate::dense::Squared;
 use crate::gram::{GramProducts, other_side, singular_pairs};
 use crate::operator::{Scaled, materialise};
 use crate::plan::{Plan, Way, affordable, plans};
@@ -158,9 +159,10 @@ impl Solver<'_> {
                 dense::through_gram(self.operator, self.factor, wanted, self.options, self.control)?
             }
         };
-        if let Some(spectrum) = squared {
-            return Ok(spectrum);
-        }
+        let least_rank = match squared {
+            Squared::Solved(spectrum) => return Ok(spectrum),
+            Squared::Lost { resolved } => resolved,
+        };
 
         // The Gram matrix has lost the small values. Both other ways keep them.
         plans.retain(|plan| plan.way == Way::Products);
@@ -171,7 +173,14 @@ impl Solver<'_> {
             Some(plan) if 2.0 * plan.work < true_svd_work || !true_svd_fits => {
                 self.by_products(count, affordable(&plans, &work, self.control)?)
             }
-            _ => dense::true_svd(self.operator, self.factor, wanted, self.control),
+            _ => dense::true_svd(
+                self.operator,
+                self.factor,
+                wanted,
+                least_rank,
+                self.options,
+                self.control,
+            ),
         }
     }
 
@@ -184,7 +193,7 @@ impl Solver<'_> {
         Ok(singular_pairs(self.operator, self.factor, pairs, self.control)?)
     }
 
-    fn by_gram_lanczos(&self, count: usize, plan: Plan) -> Result<Option<Spectrum>, SvdError> {
+    fn by_gram_lanczos(&self, count: usize, plan: Plan) -> Result<Squared, SvdError> {
         let (options, control) = (self.options, self.control);
         let pairs = {
             let mut gram = self.operator.gram(self.factor, control)?;
@@ -193,9 +202,9 @@ impl Solver<'_> {
             lanczos::leading(&gram.as_ref(), count, floor, plan.beside_basis, options, control)?
         };
         if pairs.values.len() < count {
-            return Ok(None);
+            return Ok(Squared::Lost { resolved: pairs.values.len() });
         }
-        Ok(Some(singular_pairs(self.operator, self.factor, pairs, control)?))
+        Ok(Squared::Solved(singular_pairs(self.operator, self.factor, pairs, control)?))
     }
 }
 

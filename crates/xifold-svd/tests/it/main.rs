@@ -6,7 +6,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use xifold_core::{Bytes, Control, Stop};
 use xifold_svd::faer::{Mat, MatMut, MatRef, Scale};
-use xifold_svd::{Method, Operator, Options, Spectrum, SvdError, Wanted, eigen, left_vectors, svd};
+use xifold_svd::{
+    LowRank, Method, Operator, Options, Spectrum, SvdError, Wanted, eigen, left_vectors, svd,
+};
 
 const METHODS: [Method; 3] = [Method::Auto, Method::Dense, Method::Lanczos];
 
@@ -167,6 +169,22 @@ fn a_small_budget_restarts_and_too_few_restarts_are_reported() {
 
     let options = Options { restarts: 1, ..options };
     assert!(!svd(&matrix.as_ref(), Wanted::Count(20), &options, &control).unwrap().converged);
+}
+
+#[test]
+fn pivoted_cholesky_stops_at_the_rank() {
+    let values: Vec<f64> = (0..170).map(|it| 0.95f64.powi(it)).collect();
+    let half = with_spectrum(400, 200, &values, 4);
+    let matrix = &half * half.transpose();
+    let entries = |rows: &[usize], columns: &[usize]| {
+        Ok::<_, Stop>(Mat::from_fn(rows.len(), columns.len(), |i, j| matrix[(rows[i], columns[j])]))
+    };
+    let diagonal = (0..400).map(|it| matrix[(it, it)]).collect();
+    let LowRank { factor, pivots } =
+        LowRank::factorise(diagonal, &entries, 1e-12, &Control::default()).unwrap();
+    assert_eq!(pivots.len(), 170);
+    assert!((&factor * factor.transpose() - &matrix).norm_max() < 1e-13);
+    assert!((0..170).all(|i| (i + 1..170).all(|j| factor[(pivots[i], j)].abs() < 1e-9)));
 }
 
 #[test]

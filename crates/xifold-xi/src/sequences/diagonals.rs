@@ -26,7 +26,7 @@ impl Diagonals {
         let (rows, columns) = toeplitz.shape();
         let runs = toeplitz.values + toeplitz.entries / TILE as f64;
         // An entry costs more once the block of vectors outgrows the second-level cache.
-        let per_entry = 5.0 + (rows.max(columns) as f64 / 15_000.0).min(4.0);
+        let per_entry = 5.0 + (rows.max(columns) as f64 / 100_000.0).min(2.0);
         let product = per_entry * toeplitz.entries + 40.0 * runs + 60.0 * (rows + columns) as f64;
         let memory =
             Bytes::of::<Run>(3.0 * runs) + Bytes::of::<f64>((BLOCK * rows.max(columns)) as f64);
