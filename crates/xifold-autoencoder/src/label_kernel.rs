@@ -5,12 +5,13 @@ use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 use xifold_core::{Bytes, Control};
 use xifold_kernels::{Gram, Kernel};
-use xifold_structures::{DenseLabels, Labels, Sequences, Structures};
+use xifold_structures::{DenseLabels, Labels, Sequences, Structures, SymbolLabels, Vocabulary};
 use xifold_svd::LowRank;
-use xifold_svd::algebra::threads_for;
+use xifold_svd::algebra::{multiply, threads_for};
 
 use crate::decode::Codebook;
 use crate::error::Result;
+use crate::features::Features;
 use crate::model::Kind;
 use crate::weights::Weights;
 use crate::{Autoencoder, AutoencoderError, Codec, Pool, Settings, States};
@@ -158,8 +159,8 @@ impl<K: Kernel> KernelAutoencoder<K> {
         &self.kernel
     }
 
-    /// A row of coordinates per label.
-    fn coordinates(&self, labels: &Labels, control: &Control) -> Result<Mat<f64>> {
+    /// A row per label: its coordinates, and then any presence channel.
+    fn inputs(&self, labels: &Labels, control: &Control) -> Result<Mat<f64>> {
         let rank = self.triangle.width();
         let [rows, pivots] =
             [labels, &self.labels.select(0..rank)?].map(|it| self.view.as_items(it));
@@ -171,7 +172,21 @@ impl<K: Kernel> KernelAutoencoder<K> {
             rows.transpose_mut(),
             threads_for(rank * rank * labels.len()),
         );
+        if let Some(presence) = self.system.presence() {
+            rows.resize_with(labels.len(), rank + 1, |_, _| presence);
+        }
         Ok(rows)
+    }
+}
+
+impl Autoencoder {
+    /// The same system for `symbols`, each of which stands for a row of `inputs`.
+    fn with_inputs(&self, symbols: &Labels, inputs: MatRef<'_, f64>) -> Result<Self> {
+        let mut model = Self { features: Features::of(symbols, false)?, ..self.clone() };
+        if let Weights::System(system) = &mut model.weights {
+            system.input = multiply(system.input.as_ref(), inputs.transpose());
+        }
+        Ok(model)
     }
 }
 
@@ -209,9 +224,13 @@ impl<K: Kernel> Codec for KernelAutoencoder<K> {
             return Err(AutoencoderError::WrongKind { expected: self.kind(), found: data.kind() });
         }
         let (labels, places) = distinct(data.labels())?;
-        let coordinates =
-            rows_as_labels(self.coordinates(&labels, control)?.as_ref(), &places, control)?;
-        self.system.encode_as(&data.with_labels(coordinates)?, pool, control)
+        // As symbols, the distinct labels go through A once each.
+        let symbols = places.into_iter().map(|place| place as u32).collect();
+        let names: Vocabulary = (0..labels.len()).map(|place| place.to_string()).collect();
+        let data = data.with_labels(SymbolLabels::new(names, symbols)?)?;
+        let system =
+            self.system.with_inputs(data.labels(), self.inputs(&labels, control)?.as_ref())?;
+        system.encode_as(&data, pool, control)
     }
 
     fn unfold(
@@ -223,10 +242,7 @@ impl<K: Kernel> Codec for KernelAutoencoder<K> {
         if shapes.is_none() && !self.decodes_shapes() {
             return Err(AutoencoderError::NeedsShapes);
         }
-        let mut inputs = self.coordinates(&self.labels, control)?;
-        if let Some(presence) = self.system.presence() {
-            inputs.resize_with(inputs.nrows(), inputs.ncols() + 1, |_, _| presence);
-        }
+        let inputs = self.inputs(&self.labels, control)?;
         let codebook = Codebook {
             labels: &self.labels,
             inputs,
