@@ -2,6 +2,7 @@
 
 mod autoencoder;
 mod kernels;
+mod learning;
 mod reduction;
 
 use std::time::Instant;
@@ -42,6 +43,7 @@ pub(crate) fn run(data: &Data, filter: String) -> Result<()> {
     autoencoder::check(data, &mut checks);
     kernels::check(data, &mut checks);
     reduction::check(data, &mut checks);
+    learning::check(data, &mut checks);
     println!("verify: {} passed, {} failed", checks.passed, checks.failed);
     ensure!(checks.failed == 0, "some checks failed");
     ensure!(checks.passed > 0, "no check has {:?} in its name", checks.filter);

@@ -2,4 +2,5 @@
 
 mod autoencoder;
 mod kernels;
+mod learning;
 mod run;

@@ -94,3 +94,22 @@ fn unclear_and_broken_tables_name_the_cause() {
     );
     refuses("a.csv", &columns("2", "1", ""), &[("p,AC\nq,GT", "--header or --no-header")]);
 }
+
+#[test]
+fn later_tables_are_aligned_by_column_name() {
+    let control = xifold_core::Control::default();
+    let mut options = ReadOptions { aside: vec!["g".into()], ..columns("", "y", "") };
+    let first =
+        xifold_formats::read_bytes("a.csv", "a,g,b,a,y\n1,7,2,3,p", &options, &control).unwrap();
+    assert_eq!(first.aside, [["7"]]);
+    options = ReadOptions { allow_unlabelled: true, ..columns("", "y", "") };
+    options.item.vector_columns = first.vector_columns;
+    for text in ["B,extra,a,a\n2,9,1,3", "1,2,3"] {
+        assert_eq!(show(&load_with("b.csv", text, &options).unwrap()), "{'vector':[1,2,3]}");
+    }
+    refuses(
+        "b.csv",
+        &options,
+        &[("a,c,a\n1,2,3", "column \"b\" of the training table is missing")],
+    );
+}

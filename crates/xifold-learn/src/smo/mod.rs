@@ -151,8 +151,10 @@ impl Problem {
             if rise - fall <= limits.tolerance || iterations >= limits.iterations {
                 break rise - fall <= limits.tolerance;
             }
-            let whole = all.len() <= SMALL && iterations == 0;
-            let members = if whole { all.clone() } else { self.movable(&all) };
+            // The whole problem needs no catching up, and its rows may still be there from the last C.
+            let movable = self.movable(&all);
+            let whole = iterations == 0 && all.len() <= SMALL || 2 * movable.len() > all.len();
+            let members = if whole { all.clone() } else { movable };
             let left = Limits { iterations: limits.iterations - iterations, ..limits };
             match self.round(members, rows, block, left, control)? {
                 0 => break false,
@@ -173,14 +175,21 @@ impl Problem {
         control: &Control,
     ) -> Result<usize> {
         let (before, arch) = (self.variables.clone(), pulp::Arch::new());
-        block.cover(members.iter().map(|&member| before[member].item).collect(), rows);
+        let items = |members: &[usize]| members.iter().map(|&member| before[member].item).collect();
         let patience = if before.len() <= SMALL { 3 * before.len() } else { 0 };
-        // Polishing a part is wasted if the wrong variables were set aside, so all get a look now and then.
+        // Polishing a part is wasted if the wrong variables were set aside, so all get a look once
+        // the part is roughly right, or has taken long.
         let most = iterations.min(20 * before.len() + 10 * PERIOD);
-        let mut active = Active::new(members, self, rows);
-        let mut taken = 0;
+        let (rise, fall) = self.extremes(&members);
+        let rough = tolerance.max((rise - fall) / 100.0);
+        let mut active = Active::spread(members, self, rows);
+        if !active.in_place {
+            block.cover(items(&active.members), rows);
+        }
+        let (mut taken, mut narrowed_at) = (0, 0);
         let outcome = loop {
             let steps = PERIOD.min(most - taken);
+            let tolerance = if active.members.len() < before.len() { rough } else { tolerance };
             let descent =
                 Descent { active: &mut active, problem: self, block, rows, tolerance, steps };
             let done = arch.dispatch(descent);
@@ -190,10 +199,16 @@ impl Problem {
             }
             if taken >= patience {
                 let kept = self.movable(&active.members);
-                if kept.len() >= 2 && 4 * kept.len() <= 3 * active.members.len() {
-                    block.narrow(&kept);
-                    let members = kept.iter().map(|&at| active.members[at]).collect();
-                    active = Active::new(members, self, rows);
+                // A small saving repays the copying only in a long run.
+                let quarters = if taken - narrowed_at > 4 * active.width() { 3 } else { 2 };
+                if kept.len() >= 2 && 4 * kept.len() <= quarters * active.width() {
+                    let members: Vec<_> = kept.iter().map(|&at| active.members[at]).collect();
+                    if active.in_place {
+                        block.cover(items(&members), rows)
+                    } else {
+                        block.narrow(&kept)
+                    }
+                    (active, narrowed_at) = (Active::compact(members, self, rows), taken);
                 }
             }
         };

@@ -1,6 +1,6 @@
 //! The two passes over the active variables that make up an iteration.
 //!
-//! All slices have one length, a multiple of [`PAD`].
+//! All slices have one length, a multiple of [`PAD`], but a kernel row may lack the padding.
 
 use pulp::Simd;
 
@@ -45,9 +45,11 @@ impl<S: Simd> Greatest<S> {
     }
 }
 
+/// A closure can be marked for inlining only as an argument. One that is not inlined loses its
+/// caller's instruction set.
 #[inline(always)]
-fn vectors<S: Simd>(values: &[f64]) -> impl Iterator<Item = S::f64s> {
-    S::as_simd_f64s(values).0.iter().copied()
+fn inlined<F>(closure: F) -> F {
+    closure
 }
 
 /// Takes `step` × (`raised` − `lowered`) from `residuals`. Returns the variable that then gains most
@@ -61,11 +63,29 @@ pub(super) fn update<S: Simd>(
     (raised, lowered): (&[f64], &[f64]),
 ) -> (usize, f64) {
     let (mut greatest, step) = (Greatest::new(simd), simd.splat_f64s(step));
-    let rows = vectors::<S>(raised).zip(vectors::<S>(lowered));
-    let own = S::as_mut_simd_f64s(residuals).0.iter_mut().zip(vectors::<S>(rise));
-    for ((residual, rise), (raised, lowered)) in own.zip(rows) {
-        *residual = simd.mul_add_e_f64s(step, simd.sub_f64s(lowered, raised), *residual);
-        greatest.see(simd.add_f64s(*residual, rise));
+    let ((raised, raised_end), (lowered, lowered_end)) =
+        (S::as_simd_f64s(raised), S::as_simd_f64s(lowered));
+    let (residuals, rise) = (S::as_mut_simd_f64s(residuals).0, S::as_simd_f64s(rise).0);
+    let mut see = inlined(
+        #[inline(always)]
+        |residual: &mut S::f64s, rise, raised, lowered| {
+            *residual = simd.mul_add_e_f64s(step, simd.sub_f64s(lowered, raised), *residual);
+            greatest.see(simd.add_f64s(*residual, rise));
+        },
+    );
+    for ((residual, &rise), (&raised, &lowered)) in
+        residuals.iter_mut().zip(rise).zip(raised.iter().zip(lowered))
+    {
+        see(residual, rise, raised, lowered);
+    }
+    if !raised_end.is_empty() {
+        let at = raised.len();
+        see(
+            &mut residuals[at],
+            rise[at],
+            simd.partial_load_f64s(raised_end),
+            simd.partial_load_f64s(lowered_end),
+        );
     }
     greatest.finish()
 }
@@ -92,13 +112,25 @@ pub(super) fn partner<S: Simd>(
     let (zero, minus_two) = (simd.splat_f64s(0.0), simd.splat_f64s(-2.0));
     let floor = simd.splat_f64s(least_curvature);
     let (mut greatest, mut violation) = (Greatest::new(simd), zero);
-    let slopes = vectors::<S>(residuals).zip(vectors::<S>(fall));
-    let values = vectors::<S>(diagonal).zip(vectors::<S>(rising.row));
-    for ((residual, fall), (other, value)) in slopes.zip(values) {
-        let gap = simd.max_f64s(simd.sub_f64s(slope, simd.add_f64s(residual, fall)), zero);
-        let curvature = simd.mul_add_e_f64s(minus_two, value, simd.add_f64s(own, other));
-        violation = simd.max_f64s(violation, gap);
-        greatest.see(simd.div_f64s(simd.mul_f64s(gap, gap), simd.max_f64s(curvature, floor)));
+    let [residuals, fall, diagonal] = [residuals, fall, diagonal].map(|it| S::as_simd_f64s(it).0);
+    let (row, row_end) = S::as_simd_f64s(rising.row);
+    let mut see = inlined(
+        #[inline(always)]
+        |residual, fall, other, value| {
+            let gap = simd.max_f64s(simd.sub_f64s(slope, simd.add_f64s(residual, fall)), zero);
+            let curvature = simd.mul_add_e_f64s(minus_two, value, simd.add_f64s(own, other));
+            violation = simd.max_f64s(violation, gap);
+            greatest.see(simd.div_f64s(simd.mul_f64s(gap, gap), simd.max_f64s(curvature, floor)));
+        },
+    );
+    for ((&residual, &fall), (&other, &value)) in
+        residuals.iter().zip(fall).zip(diagonal.iter().zip(row))
+    {
+        see(residual, fall, other, value);
+    }
+    if !row_end.is_empty() {
+        let at = row.len();
+        see(residuals[at], fall[at], diagonal[at], simd.partial_load_f64s(row_end));
     }
     (greatest.finish().0, simd.reduce_max_f64s(violation))
 }

@@ -85,7 +85,7 @@ proptest! {
 
 #[test]
 fn problems_large_enough_to_shrink_are_optimal() {
-    check_classifier(1100, 0, ROOMY);
+    check_classifier(1101, 0, ROOMY);
     check_classifier(1000, 1, Bytes(800_000));
 }
 

@@ -1,6 +1,6 @@
 //! The kernels that are tried when none is given. They follow from the kind and size of the data.
 
-use xifold_structures::{Dataset, Labels, Sequences, Structures};
+use xifold_structures::{Dataset, Forest, Labels, Sequences, Structures, SubtreeDag};
 
 use super::Result;
 use crate::{Expression, pick_field};
@@ -18,15 +18,13 @@ use crate::{Expression, pick_field};
 pub fn default_kernels(data: &Dataset) -> Result<Vec<Expression>> {
     let items = &pick_field(data, None)?.structures;
     let list = match (items, items.labels()) {
-        (Structures::Trees(_), Labels::Symbols(_)) => trees(items),
+        (Structures::Trees(forest), Labels::Symbols(_)) => trees(forest, median_size(items)),
         (Structures::Sequences(sequences), Labels::Symbols(_)) => {
             strings(sequences, median_size(items))
         }
-        (Structures::Sequences(it), Labels::Dense(_)) if it.are_vectors() => owned(&[
-            "gaussian(standardize(linear))",
-            "poly(gaussian(standardize(linear)), degree=[4,16], c=0)",
-            "poly(gaussian(linear), degree=[1,4,16], c=0)",
-        ]),
+        (Structures::Sequences(it), Labels::Dense(_)) if it.are_vectors() => {
+            [bells("standardize(linear)", "[4,16]"), bells("linear", "[4,16]")].concat()
+        }
         (Structures::Sequences(it), _) if it.are_vectors() => {
             owned(&["normalize(linear)", "gaussian(normalize(linear))", "gaussian(linear)"])
         }
@@ -52,19 +50,30 @@ pub(super) fn baseline(data: &Dataset) -> Expression {
     parsed(&format!("sum({})", parts.collect::<Vec<_>>().join(",")))
 }
 
-fn trees(items: &Structures) -> Vec<String> {
+fn trees(forest: &Forest, size: usize) -> Vec<String> {
     // Under a large decay, large trees resemble only themselves.
-    let lambda = if median_size(items) > 200 { 0.1 } else { 0.4 };
-    vec![
-        format!("normalize(sst(lambda={lambda}))"),
-        "jaccard(routes)".to_owned(),
-        "jaccard(paths)".to_owned(),
-        format!("normalize(ptk(mu={lambda}))"),
-    ]
+    let decay = if size > 200 { 0.1 } else { 0.4 };
+    // Partial trees compare the children of every pair of distinct subtrees with equal labels.
+    let (dag, symbols) = (SubtreeDag::new(forest), symbols(forest.labels()));
+    let mut children = vec![0.0; forest.labels().width()];
+    for node in (0..dag.len()).map(|subtree| dag.example(subtree)) {
+        children[symbols[node] as usize] += forest.children(node).len() as f64;
+    }
+    let partial_is_cheap = children.iter().map(|count| count * count).sum::<f64>() <= 1e10;
+    let partial = format!("normalize(ptk(mu={decay}))");
+    let with_complete = format!("sum({partial}, normalize(st(lambda={decay})))");
+    let mut list = if partial_is_cheap { vec![partial, with_complete] } else { Vec::new() };
+    list.push(format!("normalize(sst(lambda=[{},{decay}]))", decay / 4.0));
+    list.extend(owned(&["jaccard(routes)", "jaccard(paths)"]));
+    list
+}
+
+fn symbols(labels: &Labels) -> &[u32] {
+    labels.as_symbols().map_or(&[], |labels| labels.symbols())
 }
 
 fn strings(sequences: &Sequences, length: usize) -> Vec<String> {
-    let symbols = sequences.labels().as_symbols().map_or(&[][..], |labels| labels.symbols());
+    let symbols = symbols(sequences.labels());
     let mut counts = vec![0_usize; sequences.labels().width()];
     symbols.iter().for_each(|&symbol| counts[symbol as usize] += 1);
     // The size of an even alphabet in which two symbols would match as often: about 4 for DNA, 17 for
@@ -98,15 +107,21 @@ fn strings(sequences: &Sequences, length: usize) -> Vec<String> {
 }
 
 fn with_vector_labels(items: &Structures) -> Vec<String> {
-    let mut list = owned(&[
-        "gaussian(autoencoder(p=64, pool=mean))",
-        "gaussian(autoencoder(p=64, pool=root))",
-        "gaussian(routes)",
-    ]);
-    if matches!(items.labels(), Labels::Dense(labels) if labels.width() > 1) {
-        list.push("gaussian(standardize(autoencoder(p=64, pool=mean)))".to_owned());
-    }
+    let several_scales = matches!(items.labels(), Labels::Dense(labels) if labels.width() > 1);
+    let states = |p, pool| match several_scales {
+        true => format!("standardize(autoencoder(p={p}, pool={pool}))"),
+        false => format!("autoencoder(p={p}, pool={pool})"),
+    };
+    let mut list = [bells(&states(64, "mean"), "4"), bells(&states(64, "root"), "4")].concat();
+    list.push(format!("sum(gaussian({}), gaussian({}))", states(128, "mean"), states(128, "root")));
+    list.extend(several_scales.then(|| "gaussian(autoencoder(p=64, pool=mean))".to_owned()));
+    list.push("gaussian(routes)".to_owned());
     list
+}
+
+/// A Gaussian of the median width, and narrower ones: its d-th power has the width divided by √d.
+fn bells(core: &str, powers: &str) -> [String; 2] {
+    [format!("gaussian({core})"), format!("poly(gaussian({core}), degree={powers}, c=0)")]
 }
 
 fn median_size(items: &Structures) -> usize {

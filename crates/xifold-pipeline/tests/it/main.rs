@@ -1,4 +1,5 @@
 //! The pipeline's tests.
 
 mod expressions;
+mod learning;
 mod model_file;
