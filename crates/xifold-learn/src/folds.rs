@@ -73,6 +73,17 @@ impl Folds {
         bands
     }
 
+    /// About `size` random items, ascending, with each stratum's share rounded up.
+    pub fn sample(strata: &[usize], size: usize, seed: u64) -> Vec<usize> {
+        let mut order = permutation(strata.len(), seed);
+        order.sort_by_key(|&item| strata[item]);
+        let share = |members: &[usize]| (members.len() * size).div_ceil(strata.len());
+        let members = order.chunk_by(|&a, &b| strata[a] == strata[b]);
+        let mut kept: Vec<_> = members.flat_map(|it| it.iter().copied().take(share(it))).collect();
+        kept.sort_unstable();
+        kept
+    }
+
     /// The number of folds.
     pub fn count(&self) -> usize {
         self.count
@@ -89,7 +100,11 @@ fn shuffled(found: usize, things: &'static str, folds: usize, seed: u64) -> Resu
     if found < folds {
         return Err(LearnError::TooFew { wanted: folds, parts: "folds", things, found });
     }
-    let mut order: Vec<_> = (0..found).collect();
+    Ok(permutation(found, seed))
+}
+
+fn permutation(count: usize, seed: u64) -> Vec<usize> {
+    let mut order: Vec<_> = (0..count).collect();
     order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
-    Ok(order)
+    order
 }

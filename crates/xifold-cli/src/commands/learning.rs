@@ -92,6 +92,9 @@ pub(super) fn describe_search(trained: &Trained, report: &mut Report) {
         report.line(label, format_args!("{:>8} {:>7}  {}", shown(score), trial.c, trial.kernel));
         rows.push(json!({ "kernel": trial.kernel.to_string(), "C": trial.c, name: score, "dropped": trial.dropped }));
     }
+    if trained.searched < trained.predictor.training_items() {
+        report.line("", format_args!("on a sample of {} items", trained.searched));
+    }
     report.json("search", rows);
 }
 

@@ -30,7 +30,7 @@ impl Train {
         let trained = trained.map_err(|error| explained(error, &self.data))?;
         if trained.left_out > 0 {
             session.note(format_args!(
-                "{} items without a target or weight are left out",
+                "items left out for lack of a target or weight: {}",
                 trained.left_out
             ));
         }

@@ -24,7 +24,7 @@ fn folder() -> TempDir {
 }
 
 /// Each command, what it printed, and its status unless that is 0.
-pub(crate) fn transcript(folder: &TempDir, commands: &[&str]) -> String {
+fn transcript(folder: &TempDir, commands: &[&str]) -> String {
     let run = |line: &&str| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xifold"));
         let output = command.args(line.split(' ')).current_dir(folder).output().unwrap();

@@ -1,11 +1,10 @@
-use std::fs;
+use crate::run::Folder;
 
-use tempfile::TempDir;
+fn transcript(folder: &Folder, commands: &[&str]) -> String {
+    commands.iter().map(|line| folder.transcript(line)).collect::<Vec<_>>().join("\n")
+}
 
-use crate::kernels::transcript;
-
-fn folder() -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
+fn folder() -> Folder {
     let lines =
         |count: usize, line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
     let tree = |at: usize| {
@@ -29,8 +28,7 @@ fn folder() -> TempDir {
         ("short.csv", "x,w\n2,100\n".into()),
         ("groups.txt", "a\nb\n".into()),
     ];
-    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-    folder
+    Folder::with(&files.each_ref().map(|(name, text)| (*name, text.as_str())))
 }
 
 /// Cuts numbers to two decimals, since the last digits vary with the processor.
@@ -77,18 +75,13 @@ fn values_and_clusters() {
 #[test]
 fn the_order_of_a_tables_columns_does_not_matter() {
     let folder = folder();
-    let printed =
-        |line: String| transcript(&folder, &[&line]).split_once('\n').unwrap().1.to_owned();
-    printed("train a.csv --target y --groups batch -o svm".into());
-    printed("fit same.csv -p 1 -o autoencoder".into());
+    folder.output("train a.csv --target y --groups batch -o svm");
+    folder.output("fit same.csv -p 1 -o autoencoder");
     for command in ["predict svm", "encode autoencoder", "gram same.csv -k linear --against"] {
-        let same = printed(format!("{command} same.csv"));
-        assert!(!same.contains("error"), "{same}");
-        assert_eq!(same, printed(format!("{command} turned.csv")));
-        assert!(
-            printed(format!("{command} short.csv"))
-                .contains("column \"z\" of the training table is missing")
-        );
+        let printed = |file: &str| folder.output(&format!("{command} {file}"));
+        assert_eq!(printed("same.csv"), printed("turned.csv"));
+        let refusal = folder.transcript(&format!("{command} short.csv"));
+        assert!(refusal.contains("column \"z\" of the training table is missing"));
     }
 }
 
@@ -96,10 +89,9 @@ fn the_order_of_a_tables_columns_does_not_matter() {
 fn plots_keep_text_as_text() {
     let folder = folder();
     for command in ["evaluate a.trees -k routes", "project a.trees"] {
-        transcript(&folder, &[&format!("{command} --plot out.svg")]);
-        let svg = fs::read_to_string(folder.path().join("out.svg")).unwrap();
+        folder.output(&format!("{command} --plot out.svg"));
+        let svg = folder.text("out.svg");
         assert!(svg.contains(">&lt;left&gt;&amp;<") && !svg.contains("NaN"));
-        fs::remove_file(folder.path().join("out.svg")).unwrap();
     }
 }
 
@@ -126,5 +118,5 @@ fn errors_name_the_cause() {
     let folder = folder();
     transcript(&folder, &["train a.trees -o model"]);
     insta::assert_snapshot!(transcript(&folder, &commands));
-    assert!(!folder.path().join("out").exists());
+    assert!(!folder.path("out").exists());
 }

@@ -53,17 +53,21 @@ pub(super) fn baseline(data: &Dataset) -> Expression {
 fn trees(forest: &Forest, size: usize) -> Vec<String> {
     // Under a large decay, large trees resemble only themselves.
     let decay = if size > 200 { 0.1 } else { 0.4 };
-    // Partial trees compare the children of every pair of distinct subtrees with equal labels.
+    // Partial and subset trees may compare the children of every pair of distinct subtrees with equal labels.
     let (dag, symbols) = (SubtreeDag::new(forest), symbols(forest.labels()));
     let mut children = vec![0.0; forest.labels().width()];
     for node in (0..dag.len()).map(|subtree| dag.example(subtree)) {
         children[symbols[node] as usize] += forest.children(node).len() as f64;
     }
-    let partial_is_cheap = children.iter().map(|count| count * count).sum::<f64>() <= 1e10;
-    let partial = format!("normalize(ptk(mu={decay}))");
-    let with_complete = format!("sum({partial}, normalize(st(lambda={decay})))");
-    let mut list = if partial_is_cheap { vec![partial, with_complete] } else { Vec::new() };
-    list.push(format!("normalize(sst(lambda=[{},{decay}]))", decay / 4.0));
+    let pairs: f64 = children.iter().map(|count| count * count).sum();
+    let (partial, complete) =
+        (format!("normalize(ptk(mu={decay}))"), format!("normalize(st(lambda={decay}))"));
+    let mut list = if pairs <= 1e10 {
+        let subset = format!("normalize(sst(lambda=[{},{decay}]))", decay / 4.0);
+        vec![partial.clone(), format!("sum({partial}, {complete})"), subset]
+    } else {
+        vec![complete]
+    };
     list.extend(owned(&["jaccard(routes)", "jaccard(paths)"]));
     list
 }
@@ -89,9 +93,10 @@ fn strings(sequences: &Sequences, length: usize) -> Vec<String> {
     let mut list = match (alphabet, length) {
         (_, ..12) => owned(&["normalize(substrings(max_k=3))", "normalize(spectrum(k=[1,2]))"]),
         (..7.0, _) => {
-            let strands = if is_dna { "[false,true]" } else { "false" };
+            let (strands, k) =
+                if is_dna { ("[false,true]", "[4,6]") } else { ("false", "[2,4,6]") };
             let gapped = format!("normalize(gapped(g=10, m=4, revcomp={strands}))");
-            let spectra = format!("normalize(spectrum(k=[4,6], revcomp={strands}))");
+            let spectra = format!("normalize(spectrum(k={k}, revcomp={strands}))");
             windows_are_cheap.then_some(gapped).into_iter().chain([spectra]).collect()
         }
         (..40.0, _) if used <= 26 && windows_are_cheap => {

@@ -5,10 +5,10 @@ use xifold_kernels::Batch;
 use xifold_structures::Dataset;
 
 use super::defaults::baseline;
+use super::job::Job;
 use super::race::Split;
 use super::search::search;
 use super::targets::{Targets, labelled};
-use super::trainer::Job;
 use super::{Predictions, Quality, Result, Task, TrainError, Trained, Trainer};
 
 /// The result of [`Trainer::test`] or [`Trainer::cross_validate`].

@@ -4,8 +4,8 @@ use xifold_core::Control;
 use xifold_learn::metrics::spread;
 use xifold_learn::{Example, Machines, RowCache, Svm, Voting, ridge};
 
+use super::job::Job;
 use super::targets::Targets;
-use super::trainer::Job;
 use super::{ClassWeights, Learner, Result, picked};
 
 /// The weight of the hinge loss beside the error, small enough to decide only ties.

@@ -6,6 +6,7 @@ mod evaluate;
 mod expansion;
 mod explore;
 mod fitting;
+mod job;
 mod predictor;
 mod quality;
 mod race;

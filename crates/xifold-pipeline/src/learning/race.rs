@@ -5,8 +5,8 @@ use xifold_core::Control;
 use xifold_learn::RowCache;
 
 use super::fitting::Fitting;
+use super::job::Job;
 use super::source::Source;
-use super::trainer::Job;
 use super::{Result, picked};
 use crate::Expression;
 

@@ -3,12 +3,17 @@
 use xifold_core::Control;
 
 use super::fitting::Fitting;
+use super::job::Job;
 use super::race::{Entry, Race};
 use super::source::{self, Source, Values};
 use super::targets::Targets;
-use super::trainer::Job;
 use super::{Expansion, Predictor, Readout, Result, Trained, Trial};
 use crate::{Expression, FittedKernel};
+
+/// Kernel values grow with the square of the items, and the choice of a model hardly changes. So beyond
+/// `MOST_SEARCHED` items, the search runs on a sample.
+const MOST_SEARCHED: usize = 12_000;
+const SAMPLE: usize = 8_000;
 
 /// The search on one training set.
 struct Contest<'a> {
@@ -26,6 +31,9 @@ pub(super) fn search(
     parts: &[Vec<usize>],
     control: &Control,
 ) -> Result<Vec<Trained>> {
+    if job.has_choice() && parts.iter().any(|items| items.len() > MOST_SEARCHED) {
+        return parts.iter().map(|items| search_on_sample(job, items, control)).collect();
+    }
     let mut contests = Vec::new();
     for items in parts {
         let race = Race::new(job, job.inner_splits(items)?);
@@ -43,6 +51,17 @@ pub(super) fn search(
     }
     drop(stage);
     contests.into_iter().map(|contest| contest.finish(job, control)).collect()
+}
+
+fn search_on_sample(job: &Job<'_>, items: &[usize], control: &Control) -> Result<Trained> {
+    let sampled = job.sample(items, SAMPLE)?.train(control)?;
+    Ok(Trained { predictor: refit(job, &sampled.trials[sampled.best], items, control)?, ..sampled })
+}
+
+fn refit(job: &Job<'_>, trial: &Trial, items: &[usize], control: &Control) -> Result<Predictor> {
+    let fitted = source::fit(&trial.kernel, &job.data, items, control)?;
+    let values = Values::of(&fitted, &job.data, control)?;
+    predictor(job, fitted, &values, items, trial.c, control)
 }
 
 impl Contest<'_> {
@@ -79,19 +98,14 @@ impl Contest<'_> {
 
     fn finish(self, job: &Job<'_>, control: &Control) -> Result<Trained> {
         let (best, _) = self.leader.expect("the first kernel is never dropped");
-        let predictor = match (self.predictor, &self.trials[best]) {
-            (Some(predictor), _) => predictor,
-            (None, Trial { kernel, c, .. }) => {
-                let fitted = source::fit(kernel, &job.data, self.items, control)?;
-                let values = Values::of(&fitted, &job.data, control)?;
-                predictor(job, fitted, &values, self.items, *c, control)?
-            }
-        };
+        let refitted = || refit(job, &self.trials[best], self.items, control);
+        let predictor = self.predictor.map_or_else(refitted, Ok)?;
         Ok(Trained {
             predictor,
             trials: self.trials,
             best,
             folds: self.race.folds(),
+            searched: self.items.len(),
             left_out: job.left_out,
         })
     }

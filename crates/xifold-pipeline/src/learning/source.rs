@@ -101,7 +101,7 @@ impl<'a> Source<'a> {
         let (origin, core) = &self.cores[index];
         let shared = !per_fold && matches!(origin, Origin::Expression(_));
         let gram = kernel.over_core(&core.select(training, training), &self.control.silent())?;
-        let budget = Bytes(self.budget.0 / if shared { 1 } else { at_once as u64 });
+        let budget = Bytes(self.budget.0 / if kernel.is_learned() { at_once as u64 } else { 1 });
         let values = Arc::new(Values::new(&gram, core.distinct().1, budget, self.control)?);
         self.shared = shared.then(|| (kernel.clone(), index, Arc::clone(&values)));
         Ok(values)
@@ -122,12 +122,12 @@ impl<'a> Source<'a> {
         if let Some(index) = position(&self.cores, origin()) {
             return Ok(index);
         }
-        if !fixed && !self.reused {
-            self.cores.clear();
+        if !self.reused {
+            (self.cores, self.shared) = (Vec::new(), None);
         }
         let mut gram = Gram::new(&fitted, self.data, self.control)?;
         let size = matrix_size(&gram);
-        if fixed && (self.reused || per_fold) && size.0 <= self.budget.0 / 4 {
+        if !core.is_learned() && (self.reused || per_fold) && size.0 <= self.budget.0 / 4 {
             gram = gram.store(self.control)?;
             self.budget.0 -= size.0;
         }

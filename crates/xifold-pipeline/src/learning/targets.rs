@@ -165,6 +165,14 @@ impl Targets {
         })
     }
 
+    pub(super) fn select(&self, items: &[usize]) -> Self {
+        match self {
+            Self::Classes(names, classes) => Self::Classes(names.clone(), picked(classes, items)),
+            Self::Values(values) => Self::Values(picked(values, items)),
+            Self::None => Self::None,
+        }
+    }
+
     /// What folds should share evenly among `items`.
     pub(super) fn strata(&self, items: &[usize]) -> Vec<usize> {
         match self {

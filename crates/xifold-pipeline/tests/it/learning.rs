@@ -233,3 +233,12 @@ fn training_items_are_placed_where_they_were_found() {
     let clusters = cluster(&data, None, 4, 0, &control).unwrap();
     assert_eq!(clusters.assign(&data, &control).unwrap(), clusters.assignments);
 }
+
+#[test]
+fn a_search_on_many_items_takes_a_sample_and_the_model_takes_all() {
+    let items = Vec::from_iter((0..13_000).map(|at| at % 50));
+    let data = rings(50).0.select(&items).unwrap();
+    let trained = trainer("poly(linear)", &[1.0, 2.0]).train(&data, &Control::default()).unwrap();
+    assert!((8000..8004).contains(&trained.searched));
+    assert_eq!(trained.predictor.training_items(), 13_000);
+}
