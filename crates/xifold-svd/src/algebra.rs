@@ -67,10 +67,11 @@ pub fn inner_products(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64>
     let half = (rows / 2).next_multiple_of(8);
     if rows < 8192 {
         let part = |start, count| {
-            let mut out = Mat::zeros(left.ncols(), right.ncols());
+            // In this order faer repacks `right`, which is the thin one, and streams `left`.
+            let mut out = Mat::zeros(right.ncols(), left.ncols());
             let (left, right) = (left.subrows(start, count), right.subrows(start, count));
-            multiply_into(out.as_mut(), Accum::Replace, left.transpose(), right, 1.0, Par::Seq);
-            out
+            multiply_into(out.as_mut(), Accum::Replace, right.transpose(), left, 1.0, Par::Seq);
+            out.transpose().to_owned()
         };
         let (top, bottom) = rayon::join(|| part(0, half), || part(half, rows - half));
         return top + bottom;
@@ -106,24 +107,39 @@ pub fn completed(basis: MatRef<'_, f64>) -> Mat<f64> {
 
 /// Projects the orthonormal `vectors` out of `block`, and returns how much of each it held.
 pub(crate) fn project_out(vectors: MatRef<'_, f64>, block: MatMut<'_, f64>) -> Mat<f64> {
+    project_out_above(0.0, vectors, block)
+}
+
+/// The same, but runs of vectors that `block` holds at most `negligible` of are left in it.
+pub(crate) fn project_out_above(
+    negligible: f64,
+    vectors: MatRef<'_, f64>,
+    block: MatMut<'_, f64>,
+) -> Mat<f64> {
     let overlap = inner_products(vectors, block.as_ref());
-    subtract_combinations(block, vectors, overlap.as_ref());
+    subtract_combinations(block, vectors, overlap.as_ref(), negligible);
     overlap
 }
 
-/// Subtracts `basis × weights` from the thin matrix `block`.
+/// Subtracts `basis × weights` from the thin matrix `block`, but for runs of `negligible` weights.
 pub(crate) fn subtract_combinations(
     block: MatMut<'_, f64>,
     basis: MatRef<'_, f64>,
     weights: MatRef<'_, f64>,
+    negligible: f64,
 ) {
     const ROWS: usize = 1024;
     // The hardware prefetcher follows only so many columns at once.
     const COLUMNS: usize = 32;
+    let runs = (0..basis.ncols())
+        .step_by(COLUMNS)
+        .map(|start| (start, COLUMNS.min(basis.ncols() - start)));
+    let runs: Vec<_> = runs
+        .filter(|&(start, count)| weights.subrows(start, count).norm_max() > negligible)
+        .collect();
     let parts = block.par_row_chunks_mut(ROWS).zip(basis.par_row_chunks(ROWS));
     parts.for_each(|(mut block, basis)| {
-        for start in (0..basis.ncols()).step_by(COLUMNS) {
-            let count = COLUMNS.min(basis.ncols() - start);
+        for &(start, count) in &runs {
             let (basis, weights) = (basis.subcols(start, count), weights.subrows(start, count));
             multiply_into(block.rb_mut(), Accum::Add, basis, weights, -1.0, Par::Seq);
         }

@@ -94,11 +94,11 @@ pub(crate) fn other_side(
         let within =
             inner_products(block.as_ref(), block.as_ref()) - Mat::<f64>::identity(count, count);
         let before = inner_products(block.as_ref(), witness.as_ref());
-        if within.norm_max().max(before.norm_max()) > 1e-11 {
+        if within.norm_max().max(before.norm_max()) > 1e-10 {
             orthonormalise_against(done.as_ref(), block.rb_mut());
         }
         let weights = random_block(count, 1, &mut random);
-        subtract_combinations(witness.as_mut(), block.as_ref(), weights.as_ref());
+        subtract_combinations(witness.as_mut(), block.as_ref(), weights.as_ref(), 0.0);
         stage.advance(count)?;
     }
     Ok(vectors)

@@ -7,8 +7,14 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::random_block;
-use crate::algebra::{inner_products, multiply, multiply_into, project_out, scale};
+use crate::algebra::{
+    inner_products, multiply, multiply_into, project_out, project_out_above, scale,
+};
 use crate::{BLOCK, SvdError};
+
+/// The cosine that two vectors of the basis may keep. Each step measures every overlap, but most stay
+/// below this for several steps, and removing them is the dearer half of the work.
+const OVERLAP: f64 = 1e-13;
 
 /// Orthonormal vectors, all orthogonal to the locked ones too.
 pub(super) struct Basis<'a> {
@@ -64,7 +70,9 @@ impl<'a> Basis<'a> {
 
         for _ in 0..10 {
             let on_locked = project_out(self.locked, block.as_mut());
-            let on_basis = project_out(self.vectors(), block.as_mut());
+            let shortest =
+                block.col_iter().map(|column| column.norm_l2()).fold(f64::INFINITY, f64::min);
+            let on_basis = project_out_above(OVERLAP * shortest, self.vectors(), block.as_mut());
             along += multiply(on_basis.as_ref(), across.as_ref());
             let removed: Vec<f64> = (0..BLOCK)
                 .map(|it| on_locked.col(it).norm_l2().hypot(on_basis.col(it).norm_l2()))
