@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use xifold_formats::{Format, ItemOptions, Loaded, Missing, ReadAs, ReadOptions, read};
+use xifold_formats::{Format, ItemOptions, Loaded, Missing, NodeLabels, ReadAs, ReadOptions, read};
 use xifold_pipeline::{Model, pick_field};
 use xifold_structures::{Dataset, Structures};
 
@@ -64,6 +64,12 @@ pub(crate) struct Reader {
     /// How to fill gaps inside a time series
     #[arg(long, value_name = "HOW", value_parser = choices!(Missing))]
     missing: Option<Missing>,
+    /// What the nodes of graphs carry [default: their symbols, else their attributes]
+    #[arg(long, value_name = "KIND", value_parser = choices!(NodeLabels))]
+    node_labels: Option<NodeLabels>,
+    /// Leave out the molecules that cannot be read, and list them
+    #[arg(long)]
+    skip_bad: bool,
     /// The columns of the first table that was read, by which later ones are aligned.
     #[arg(skip)]
     vector_columns: OnceLock<Vec<String>>,
@@ -97,6 +103,7 @@ impl Reader {
             delimiter: self.delimiter,
             decimal: self.decimal,
             missing: self.missing,
+            node_labels: self.node_labels,
             vector_columns: self.vector_columns.get().cloned(),
         }
     }
@@ -125,6 +132,7 @@ impl Reader {
             item: model.iter().fold(given, |given, model| given.or(&model.reader)),
             format: self.format,
             split: self.split.clone(),
+            skip_bad: self.skip_bad,
             aside,
         };
         let loaded = read(path, &options, &session.control)?;

@@ -76,6 +76,12 @@ choices! {
         Npy = "npy",
         /// CSV or TSV.
         Table = "table",
+        /// A folder or zip of graphs, as TU Dortmund publishes them.
+        Tu = "tu",
+        /// Molecules in MDL molfiles and SD files.
+        Sdf = "sdf",
+        /// Molecules as a SMILES per line.
+        Smiles = "smiles",
         /// A whole file as one item.
         Text = "text",
         /// A JSON object per item, which holds any dataset.
@@ -94,6 +100,8 @@ impl Format {
             "conllu" => Self::Conllu,
             "xml" => Self::Xml,
             "fasta" | "fa" | "fna" | "faa" | "fas" | "fastq" | "fq" => Self::Fasta,
+            "sdf" | "sd" | "mol" => Self::Sdf,
+            "smi" | "smiles" | "ism" | "cxsmiles" => Self::Smiles,
             "ts" => Self::Ts,
             "json" => Self::PianoRoll,
             "npy" => Self::Npy,

@@ -28,7 +28,7 @@ mod write;
 
 pub use error::{ReadError, UnknownName, WriteError};
 pub use format::Format;
-pub use options::{ItemOptions, Missing, ReadAs, ReadOptions};
+pub use options::{ItemOptions, Missing, NodeLabels, ReadAs, ReadOptions};
 pub use read::{Loaded, Matrix, parse_brackets, read, read_bytes, read_lines, read_matrix};
 pub use write::{
     ArrayFormat, Cell, MatrixWriter, NpzWriter, Output, SparseRows, TableWriter, natural_format,

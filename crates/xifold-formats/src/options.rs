@@ -14,6 +14,20 @@ choices! {
         Brackets = "brackets",
         /// A tree in Newick notation.
         Newick = "newick",
+        /// A molecule.
+        Smiles = "smiles",
+    }
+}
+
+choices! {
+    /// What the nodes of graphs carry.
+    NodeLabels {
+        /// Their symbols, with any attributes beside them.
+        Symbol = "symbol",
+        /// Their attributes.
+        Vector = "vector",
+        /// The number of edges that leave each, as a symbol.
+        Degree = "degree",
     }
 }
 
@@ -46,7 +60,7 @@ pub struct ItemOptions {
     pub column: Option<String>,
     /// `--as`: what that column, a KeLP string or a text file in a folder holds.
     pub read_as: Option<ReadAs>,
-    /// `--target`: the table column, CoNLL-U comment or XML root attribute that holds the target.
+    /// `--target`: the table column, SD property, CoNLL-U comment or XML root attribute that holds the target.
     pub target: Option<String>,
     /// `--id`: likewise for the id.
     pub id: Option<String>,
@@ -58,6 +72,8 @@ pub struct ItemOptions {
     pub decimal: Option<char>,
     /// `--missing`: how to fill gaps inside a time series, which are otherwise an error.
     pub missing: Option<Missing>,
+    /// `--node-labels`: what the nodes of graphs carry. By default their symbols, else their attributes.
+    pub node_labels: Option<NodeLabels>,
     /// The names of the table columns that make up a vector, in its order; see
     /// [`Loaded::vector_columns`](crate::Loaded::vector_columns). A table without a header is read by position.
     pub vector_columns: Option<Vec<String>>,
@@ -79,6 +95,7 @@ impl ItemOptions {
             delimiter: self.delimiter.or(stored.delimiter),
             decimal: self.decimal.or(stored.decimal),
             missing: self.missing.or(stored.missing),
+            node_labels: self.node_labels.or(stored.node_labels),
             vector_columns: self.vector_columns.or(stored.vector_columns),
         }
     }
@@ -93,6 +110,8 @@ pub struct ReadOptions {
     pub format: Option<Format>,
     /// `--split`: the top-level key of a piano-roll file.
     pub split: Option<String>,
+    /// `--skip-bad`: leaves out the molecules that cannot be read, and lists them in the notes.
+    pub skip_bad: bool,
     /// Reads a table that lacks the target or id column, as new data for a stored model may.
     pub allow_unlabelled: bool,
     /// Table columns that are about the items but no part of them, such as groups or weights. Their

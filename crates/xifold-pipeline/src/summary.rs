@@ -16,7 +16,7 @@ use xifold_structures::{Dataset, Field, Structures, SubtreeDag};
 pub struct Summary {
     /// The number of items.
     pub items: usize,
-    /// The items that equal an earlier one in every field.
+    /// The items that equal an earlier one in every field; for graphs, up to isomorphism.
     pub duplicates: usize,
     /// Each distinct target with its count, whole numbers in their own order.
     pub targets: Vec<(String, usize)>,
@@ -46,8 +46,13 @@ pub struct FieldSummary {
 impl Summary {
     /// Summarises `dataset`.
     pub fn of(dataset: &Dataset) -> Self {
-        let firsts: Vec<_> =
-            dataset.fields().iter().map(|it| it.structures.first_equal()).collect();
+        let first_equal = |field: &Field| match &field.structures {
+            Structures::Graphs(graphs) if let Ok(forms) = graphs.canonical() => {
+                Structures::from(forms).first_equal()
+            }
+            other => other.first_equal(),
+        };
+        let firsts: Vec<_> = dataset.fields().iter().map(first_equal).collect();
         let identity = |item: usize| firsts.iter().map(|first| first[item]).collect::<Vec<_>>();
         let distinct = (0..dataset.len()).map(identity).collect::<HashSet<_>>().len();
 

@@ -31,5 +31,5 @@ pub mod prelude {
     pub use xifold_formats::{ReadOptions, parse_brackets, read};
     pub use xifold_kernels::{Gram, Kernel, KernelExt};
     pub use xifold_pipeline::{Expression, Model, Predictor, Trainer};
-    pub use xifold_structures::{Dataset, Forest, Sequences, Structures};
+    pub use xifold_structures::{Dataset, Forest, Graphs, Sequences, Structures};
 }

@@ -1,18 +1,20 @@
 //! Pieces of text, each of which holds one item.
 
+use xifold_core::Control;
 use xifold_structures::{Dataset, Sequences, Structures};
 
 use super::collect::{Trees, annotate};
 use super::fault::{Fault, Parsed};
+use super::molecules::{self, Molecule};
 use super::text::non_blank;
 use super::{brackets, newick};
 use crate::{ItemOptions, ReadAs};
 
 /// A whole file as one item, without its last line ends.
-pub(super) fn read_file(text: &str, options: &ItemOptions) -> Parsed<Dataset> {
+pub(super) fn read_file(text: &str, options: &ItemOptions, control: &Control) -> Parsed<Dataset> {
     let text = text.replace("\r\n", "\n");
     let only = std::iter::once(text.trim_end_matches('\n'));
-    let (structures, classes) = read(only, options, |_, fault| fault.located_in(&text))?;
+    let (structures, classes) = read(only, options, |_, fault| fault.located_in(&text), control)?;
     annotate(Dataset::single(structures), Vec::new(), classes)
 }
 
@@ -22,6 +24,7 @@ pub(super) fn read<'a>(
     texts: impl Iterator<Item = &'a str>,
     options: &ItemOptions,
     place: impl Fn(usize, Fault) -> Fault,
+    control: &Control,
 ) -> Parsed<(Structures, Vec<Option<String>>)> {
     let (mut trees, mut classes) = (Trees::default(), Vec::new());
     let from_root = options.class_from_root == Some(true);
@@ -35,6 +38,15 @@ pub(super) fn read<'a>(
                 classes.extend(from_root.then(|| non_blank(root)));
             }
             trees.finish()?.into()
+        }
+        ReadAs::Smiles => {
+            let parse =
+                |text: &&'a str| Molecule::from_smiles(text).map_err(|cause| (*text, cause));
+            let (graphs, bad) = molecules::collect(&texts.collect::<Vec<_>>(), parse, control)?;
+            if let Some(first) = bad.first() {
+                return Err(place(first.item, Fault::new(&first.cause)));
+            }
+            graphs.into()
         }
         ReadAs::Newick => {
             for (item, text) in texts.enumerate() {

@@ -1,12 +1,13 @@
 //! Which format a text is in.
 
 use super::text::{all_lines, first_word};
-use super::{brackets, inex, jsonl, svmlight, ts};
+use super::{brackets, inex, jsonl, molecules, svmlight, ts};
 use crate::{Format, ItemOptions};
 
 /// The format, from the extension of `name` and the first record.
 pub(super) fn format(name: &str, text: &str, options: &ItemOptions) -> Option<Format> {
     let named = Format::from_path(name);
+    let is_sdf = || all_lines(text).take(5).any(molecules::sdf::is_counts_line);
     let found = || from_first_record(text);
     match named {
         Some(Format::Table) | None if options.column.is_some() => Some(Format::Table),
@@ -15,7 +16,11 @@ pub(super) fn format(name: &str, text: &str, options: &ItemOptions) -> Option<Fo
         Some(Format::Brackets) => found().filter(|&it| it != Format::Table).or(named),
         Some(Format::PianoRoll) => found().filter(|&it| it == Format::Jsonl).or(named),
         Some(_) => named,
-        None => found(),
+        None if is_sdf() => Some(Format::Sdf),
+        None if name.ends_with("_A.txt") || name.ends_with("_graph_indicator.txt") => {
+            Some(Format::Tu)
+        }
+        None => found().or_else(|| is_smiles(text).then_some(Format::Smiles)),
     }
 }
 
@@ -65,4 +70,14 @@ fn is_conllu(line: &str) -> bool {
         && (cells[0] == "1" || cells[0].starts_with("1-") || cells[0] == "0.1")
         && cells[3].parse::<f64>().is_err()
         && (cells[6] == "_" || cells[6].parse::<u32>().is_ok())
+}
+
+/// Whether the first lines all start with a molecule, or with a heading for one.
+fn is_smiles(text: &str) -> bool {
+    let mut words = super::text::records(text).take(10).map(|line| first_word(line).0).peekable();
+    words.next_if(|word| molecules::smi::is_heading(word));
+    let words: Vec<_> = words.collect();
+    // DNA and prose may spell chains of atoms by chance, but not with rings, branches or bonds.
+    words.iter().any(|word| word.contains(['1', '(', '=', '[']))
+        && words.iter().all(|word| molecules::Molecule::from_smiles(word).is_ok())
 }

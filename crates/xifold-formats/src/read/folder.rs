@@ -9,7 +9,7 @@ use xifold_core::{Bytes, Control};
 use super::collect::annotate;
 use super::fault::{Fault, Parsed};
 use super::text::Input;
-use super::{Contents, Loaded, detect, join, open};
+use super::{Contents, Loaded, detect, join, open, tu};
 use crate::{Format, ReadError, ReadOptions};
 
 pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -31,14 +31,22 @@ pub(super) fn read_folder(
 ) -> Result<Loaded, ReadError> {
     let root = folder.display().to_string();
     let mut files = Files::new(&root, options, control);
+    let (mut paths, mut places) = (Vec::new(), Vec::new());
     let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).into_iter();
     for entry in walk.filter_entry(|entry| !is_hidden(&entry.file_name().to_string_lossy())) {
         let entry = entry.map_err(|error| Fault::Io(error.into()).in_file(&root))?;
         if entry.file_type().is_file() {
             let below = entry.path().strip_prefix(folder).unwrap_or(entry.path());
             let parts: Vec<_> = below.iter().map(|part| part.to_string_lossy()).collect();
-            files.add(parts.join("/"), || open(entry.path()).1)?;
+            paths.push(parts.join("/"));
+            places.push(entry.into_path());
         }
+    }
+    if options.format.map_or(tu::is_among(&paths), |it| it == Format::Tu) {
+        return tu::read(&root, &paths, |at, text| text(open(&places[at]).1), options, control);
+    }
+    for (path, place) in paths.into_iter().zip(places) {
+        files.add(path, || open(&place).1)?;
     }
     files.parse(0)
 }
@@ -57,14 +65,29 @@ pub(super) fn read_zip(
         return Err(Fault::new("this is an office document; save it as CSV").in_file(name));
     }
     let mut files = Files::new(name, options, control);
+    let (mut paths, mut places) = (Vec::new(), Vec::new());
     for index in 0..zip.len() {
-        let mut entry = zip.by_index(index).map_err(damaged)?;
+        let entry = zip.by_index(index).map_err(damaged)?;
         let path = entry.name().map_err(damaged)?.into_owned();
         let parts: Vec<_> =
             path.split(['/', '\\']).filter(|it| !matches!(*it, "" | "." | "..")).collect();
         if !entry.is_dir() && !parts.iter().any(|part| is_hidden(part)) {
-            files.add(parts.join("/"), || Input::new(entry.by_ref(), 0))?;
+            paths.push(parts.join("/"));
+            places.push(index);
         }
+    }
+    if options.format.map_or(tu::is_among(&paths), |it| it == Format::Tu) {
+        return tu::read(
+            name,
+            &paths,
+            |at, text| text(Input::new(zip.by_index(places[at]).map_err(std::io::Error::from)?, 0)),
+            options,
+            control,
+        );
+    }
+    for (path, index) in paths.into_iter().zip(places) {
+        let mut entry = zip.by_index(index).map_err(damaged)?;
+        files.add(path, || Input::new(entry.by_ref(), 0))?;
     }
     // A zip of a folder holds that folder.
     let first = files.files.first().map_or("", |file| &file.0);
@@ -103,9 +126,6 @@ impl<'a> Files<'a> {
             return Ok(());
         }
         let name = self.name_of(&path);
-        if path.ends_with("_graph_indicator.txt") {
-            return Err(Fault::new("this holds graphs, which cannot be read").in_file(self.root));
-        }
         let contents =
             input().and_then(|input| Contents::new(&name, input, self.options, self.control));
         let contents = contents.map_err(|fault| fault.in_file(&name))?;

@@ -10,13 +10,16 @@ mod inex;
 mod join;
 mod jsonl;
 mod matrix;
+mod molecules;
 mod newick;
 mod npy;
 mod piano_roll;
+mod relabel;
 mod svmlight;
 mod table;
 mod text;
 mod ts;
+mod tu;
 mod xml;
 
 use std::fs::File;
@@ -182,6 +185,7 @@ impl Contents {
                 parse_text(name, &text, options, control).map_err(|fault| fault.located_in(&text))
             }
         };
+        let loaded = loaded.and_then(|loaded| relabel::apply(loaded, options));
         match loaded.map_err(|fault| fault.in_file(name))? {
             loaded if loaded.dataset.is_empty() => Err(Fault::new(NO_ITEMS).in_file(name)),
             loaded => Ok(loaded),
@@ -221,7 +225,10 @@ fn parse_text(name: &str, text: &str, options: &ReadOptions, control: &Control) 
         Format::PianoRoll => piano_roll::read(text, options.split.as_deref()),
         Format::Npy => npy::read(text.as_bytes(), control),
         Format::Table => return table::read(text, options, control),
-        Format::Text => column::read_file(text, item),
+        Format::Sdf => return molecules::sdf::read(text, options, control),
+        Format::Smiles => return molecules::smi::read(text, options, control),
+        Format::Tu => Err(Fault::new("a TU set is several files; name their folder or zip")),
+        Format::Text => column::read_file(text, item, control),
         Format::Jsonl => jsonl::read(text, control),
     };
     Ok(Loaded::new(dataset?, format))

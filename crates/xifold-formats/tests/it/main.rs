@@ -2,6 +2,7 @@
 
 mod common;
 mod folders;
+mod graphs;
 mod inputs;
 mod outputs;
 mod round_trips;

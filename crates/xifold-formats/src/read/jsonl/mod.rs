@@ -1,5 +1,6 @@
 //! A JSON object per item. Trees are flat lists of labels and parents.
 
+mod graph;
 mod record;
 
 use serde_json::Value;
@@ -14,9 +15,23 @@ use super::fault::{Fault, Parsed, list, quote};
 use super::text::records;
 
 /// Every key of a record.
-pub(super) const KEYS: [&str; 11] = [
-    "id", "target", "fields", "text", "sequence", "vector", "tree", "parents", "slots", "channels",
+pub(super) const KEYS: [&str; 16] = [
+    "id",
+    "target",
+    "fields",
+    "text",
+    "sequence",
+    "vector",
+    "tree",
+    "parents",
+    "slots",
+    "channels",
     "features",
+    "graph",
+    "edges",
+    "edge_labels",
+    "directed",
+    "attributes",
 ];
 
 pub(super) fn read(text: &str, control: &Control) -> Parsed<Dataset> {
@@ -89,31 +104,32 @@ fn scalar(value: Option<Value>, key: &str) -> Parsed<Option<String>> {
 }
 
 fn structures_in(record: &Record<'_>) -> usize {
-    let Record { text, sequence, vector, tree, .. } = record;
-    [text.is_some(), sequence.is_some(), vector.is_some(), tree.is_some()]
+    let Record { text, sequence, vector, tree, graph, .. } = record;
+    [text.is_some(), sequence.is_some(), vector.is_some(), tree.is_some(), graph.is_some()]
         .map(usize::from)
         .iter()
         .sum()
 }
 
-/// One field of all items so far: sequences or trees.
+/// One field of all items so far: sequences, trees or graphs.
 #[derive(Default)]
 struct Collection {
     labels: AnyLabels,
     lengths: Vec<usize>,
     trees: ForestBuilder,
+    graphs: graph::Shapes,
     empty_slots: f64,
 }
 
 impl Collection {
     fn len(&self) -> usize {
-        self.lengths.len() + self.trees.trees()
+        self.lengths.len() + self.trees.trees() + self.graphs.builder.graphs()
     }
 
     fn add(&mut self, record: Record<'_>, control: &Control) -> Parsed<()> {
         if structures_in(&record) != 1 {
             return Err(Fault::new(
-                "expected one of \"text\", \"sequence\", \"vector\" and \"tree\"",
+                "expected one of \"text\", \"sequence\", \"vector\", \"tree\" and \"graph\"",
             ));
         }
         if record.id.is_some() || record.target.is_some() || record.fields.is_some() {
@@ -133,6 +149,12 @@ impl Collection {
                 (None, None) => AnyLabels::Unknown,
             };
         }
+        let Record { edges, edge_labels, directed, attributes, .. } = &record;
+        let of_graph =
+            edges.is_some() || edge_labels.is_some() || directed.is_some() || attributes.is_some();
+        if of_graph && record.graph.is_none() {
+            return Err(Fault::new("edges and attributes go with \"graph\""));
+        }
         if let Some(nodes) = &record.tree {
             self.add_tree(
                 nodes,
@@ -142,6 +164,9 @@ impl Collection {
             )?;
         } else if record.parents.is_some() || record.slots.is_some() {
             return Err(Fault::new("\"parents\" and \"slots\" go with \"tree\""));
+        } else if let Some(nodes) = &record.graph {
+            nodes.iter().try_for_each(|node| self.push(node))?;
+            self.graphs.add(&record, nodes.len())?;
         } else if let Some(text) = &record.text {
             text.chars().try_for_each(|it| self.labels.push_symbol(it.encode_utf8(&mut [0; 4])))?;
             self.lengths.push(text.chars().count());
@@ -150,10 +175,12 @@ impl Collection {
             steps.iter().try_for_each(|step| self.push(step))?;
             self.lengths.push(steps.len());
         }
-        if self.lengths.is_empty() || self.trees.trees() == 0 {
+        if [self.lengths.len(), self.trees.trees(), self.graphs.builder.graphs()]
+            .contains(&self.len())
+        {
             return Ok(());
         }
-        Err(Fault::new("a field holds trees or sequences, not both"))
+        Err(Fault::new("a field holds sequences, trees or graphs, not a mixture"))
     }
 
     fn add_tree(
@@ -225,6 +252,7 @@ impl Collection {
     fn finish(self) -> Parsed<Structures> {
         let labels = self.labels.finish()?;
         Ok(match self.trees.trees() {
+            0 if self.lengths.is_empty() => self.graphs.finish(labels)?.into(),
             0 => Sequences::new(labels, self.lengths)?.into(),
             _ => self.trees.finish(labels)?.into(),
         })

@@ -23,6 +23,11 @@ pub(super) struct Record<'a> {
     pub(super) tree: Option<Vec<Node<'a>>>,
     pub(super) parents: Option<Vec<Option<i64>>>,
     pub(super) slots: Option<Vec<u32>>,
+    pub(super) graph: Option<Vec<Node<'a>>>,
+    pub(super) edges: Option<Vec<[usize; 2]>>,
+    pub(super) edge_labels: Option<Vec<String>>,
+    pub(super) directed: Option<bool>,
+    pub(super) attributes: Option<Vec<Vec<f64>>>,
     pub(super) channels: Option<u32>,
     pub(super) features: Option<Features>,
 }

@@ -5,14 +5,15 @@ use std::collections::HashMap;
 use super::grid::Grid;
 use super::numbers::is_numeric;
 use crate::read::fault::{Fault, Parsed, list, quote};
+use crate::read::molecules::Molecule;
 use crate::{ItemOptions, ReadAs};
 
 /// How many rows may stand above a header.
 const TITLE_ROWS: usize = 20;
 
-const USUAL_NAMES: [&str; 12] = [
+const USUAL_NAMES: [&str; 13] = [
     "id", "name", "class", "label", "target", "category", "text", "message", "sentence",
-    "sequence", "seq", "tree",
+    "sequence", "seq", "tree", "smiles",
 ];
 
 pub(super) struct Header {
@@ -169,6 +170,8 @@ fn looks_like_header(grid: &Grid<'_>, row: usize, options: &ItemOptions) -> Opti
         Some(false)
     } else if matches!(options.read_as, Some(ReadAs::Brackets | ReadAs::Newick)) {
         Some(!cells.iter().any(|cell| cell.starts_with('(')))
+    } else if options.read_as == Some(ReadAs::Smiles) {
+        Some(cells.iter().all(|cell| Molecule::from_smiles(cell).is_err()))
     } else {
         let usual = |cell: &str| USUAL_NAMES.iter().any(|name| name.eq_ignore_ascii_case(cell));
         cells.iter().any(|cell| usual(cell)).then_some(true)

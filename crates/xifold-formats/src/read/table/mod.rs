@@ -1,4 +1,4 @@
-//! CSV and TSV: one column of texts or trees, or else the numeric columns as vectors.
+//! CSV and TSV: one column of texts, trees or molecules, or else the numeric columns as vectors.
 
 mod grid;
 mod header;
@@ -17,8 +17,9 @@ use self::numbers::{decimal_mark, is_numeric};
 use super::collect::annotate;
 use super::column;
 use super::fault::{Fault, Parsed, quote};
+use super::molecules::{self, Molecule};
 use super::text::non_blank;
-use crate::{Format, ItemOptions, Loaded, ReadOptions};
+use crate::{Format, ItemOptions, Loaded, ReadAs, ReadOptions};
 
 /// What statistics programs and spreadsheets write among numbers for one that is missing.
 const ABSENT: [&str; 7] = ["", "NA", "N/A", "n/a", "#N/A", "?", "null"];
@@ -37,8 +38,22 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
             found => Ok(found),
         }
     };
-    let column = find("--column", &item.column, false)?;
+    let is_smiles = |&at: &usize| match item.read_as {
+        None | Some(ReadAs::Smiles) => {
+            table.header.names.get(at).is_some_and(|it| molecules::smi::is_heading(it))
+        }
+        Some(_) => false,
+    };
+    let mut notes = Vec::new();
+    let mut column = find("--column", &item.column, false)?;
     let target = find("--target", &item.target, options.allow_unlabelled)?;
+    if column.is_none() && item.vector_columns.is_none() {
+        let names =
+            [&item.target, &item.id].map(|name| table.header.column(name.as_ref()?).ok()?);
+        column = (0..table.header.width).filter(|&at| !names.contains(&Some(at))).find(is_smiles);
+        let read = |at| format!("the molecules are read from column {}", table.header.describe(at));
+        notes.extend(column.filter(|_| table.header.width > 1).map(read));
+    }
     // pandas and R write their row names first, under a blank name.
     let row_names = table.header.names.first().is_some_and(String::is_empty).then_some(0);
     let row_names = row_names.filter(|_| column != row_names && target != row_names);
@@ -83,7 +98,7 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
         }
     };
 
-    let mut notes = Vec::new();
+    let mut bad = Vec::new();
     let (structures, mut targets) = match textual[..] {
         _ if !numeric.is_empty() => {
             let left_out = textual.iter().map(|&at| table.header.describe(at));
@@ -92,7 +107,15 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
             notes.extend(left_out.map(|name| format!("column {name} {why} and is left out")));
             (table.vectors(&numeric, mark)?, Vec::new())
         }
-        [column] => table.items(column, item)?,
+        [column] if item.read_as == Some(ReadAs::Smiles) || is_smiles(&column) => {
+            let cells: Vec<_> = table.rows().map(|row| row[column]).collect();
+            let parse =
+                |&cell: &_| Molecule::from_smiles(&table.grid.value(cell)).map_err(|it| (cell, it));
+            let graphs;
+            (graphs, bad) = molecules::collect(&cells, parse, control)?;
+            (graphs.into(), Vec::new())
+        }
+        [column] => table.items(column, item, control)?,
         _ => {
             let choices = table.header.choices();
             return Err(Fault::new(format!("say which column to read with --column; {choices}")));
@@ -104,7 +127,7 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
         targets = table.values(at).map(|value| non_blank(&value)).collect();
     }
     let ids = id.into_iter().flat_map(|at| table.values(at)).map(|value| non_blank(&value));
-    Ok(Loaded {
+    let loaded = Loaded {
         dataset: annotate(Dataset::single(structures), ids.collect(), targets)?,
         format: Format::Table,
         notes,
@@ -114,7 +137,8 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
             .flatten()
             .map(|&at| table.values(at).map(Cow::into_owned).collect())
             .collect(),
-    })
+    };
+    molecules::without_bad(loaded, &bad, "row", text, options)
 }
 
 struct Table<'a> {
@@ -164,11 +188,16 @@ impl<'a> Table<'a> {
         self.rows().map(move |row| self.grid.value(row[column]))
     }
 
-    fn items(&self, at: usize, options: &ItemOptions) -> Parsed<(Structures, Vec<Option<String>>)> {
+    fn items(
+        &self,
+        at: usize,
+        options: &ItemOptions,
+        control: &Control,
+    ) -> Parsed<(Structures, Vec<Option<String>>)> {
         let texts: Vec<_> = self.rows().map(|row| self.grid.text(row[at])).collect();
         let place =
             |item: usize, fault: Fault| fault.moved_to(self.grid.row(self.header.rows[item])[at]);
-        column::read(texts.iter().map(|text| &**text), options, place)
+        column::read(texts.iter().map(|text| &**text), options, place, control)
     }
 
     fn vectors(&self, columns: &[usize], mark: char) -> Parsed<Structures> {
