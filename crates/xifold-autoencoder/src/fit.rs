@@ -76,10 +76,7 @@ impl Settings {
             Structures::Sequences(sequences) if sequences.are_vectors() => Kind::Vectors,
             Structures::Sequences(_) => Kind::Sequences,
             Structures::Trees(_) => Kind::Trees,
-            Structures::Graphs(_) => {
-                let expected = "sequences or trees".to_owned();
-                return Err(AutoencoderError::WrongKind { expected, found: data.kind() });
-            }
+            Structures::Graphs(graphs) => return crate::graphs::fit(self, graphs, control),
         };
         let features = Features::of(data.labels(), self.presence)?;
         let training = features.training_data(data)?;

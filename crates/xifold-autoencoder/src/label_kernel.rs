@@ -128,6 +128,10 @@ impl<K: Kernel> KernelAutoencoder<K> {
         data: &Structures,
         control: &Control,
     ) -> Result<Self> {
+        if let Structures::Graphs(_) = data {
+            let expected = "sequences or trees, if it has a kernel on labels".to_owned();
+            return Err(AutoencoderError::WrongKind { expected, found: data.kind() });
+        }
         let (labels, places) = distinct(data.labels())?;
         let gram = Gram::new(&kernel, &view.as_items(&labels)?, control)?;
         let diagonal = gram.diagonal()?;

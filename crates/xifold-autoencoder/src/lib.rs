@@ -1,4 +1,4 @@
-//! A linear autoencoder for sequences and trees, solved in closed form.
+//! A linear autoencoder for sequences, trees and graphs, solved in closed form.
 //!
 //! With U the leading p right singular vectors of the data matrix Ξ (see `xifold-xi`),
 //!
@@ -10,6 +10,7 @@
 //!
 //! A sequence's only child is the step before, so its root is its last step. On plain vectors this
 //! is uncentred PCA. At p = rank every training structure decodes exactly.
+//! A graph is the sequence of its nodes in canonical order, and decodes to an isomorphic graph.
 //! [`KernelAutoencoder`] does the same with a kernel on labels.
 //!
 //! ```
@@ -31,6 +32,7 @@ mod encode;
 mod error;
 mod features;
 mod fit;
+mod graphs;
 mod label_kernel;
 mod model;
 mod reconstruct;

@@ -4,7 +4,7 @@ use xifold_structures::{Labels, Structures, SymbolLabels};
 
 use crate::AutoencoderError;
 use crate::error::Result;
-use crate::features::{Features, Inputs, describe};
+use crate::features::{Features, describe};
 use crate::stored::Stored;
 use crate::weights::{Transition, Weights, dense_transition, input_matrix};
 
@@ -42,15 +42,21 @@ pub(crate) enum Kind {
     Vectors,
     Sequences,
     Trees,
+    Graphs,
 }
 
 impl Kind {
     pub(crate) fn describe(self, labels: &Labels) -> String {
-        let labels = describe(labels);
+        let labels = if self == Self::Graphs {
+            crate::graphs::node_labels(labels)
+        } else {
+            describe(labels)
+        };
         match self {
             Self::Vectors => labels,
             Self::Sequences => format!("sequences of {labels}"),
             Self::Trees => format!("trees of {labels}"),
+            Self::Graphs => format!("graphs of {labels}"),
         }
     }
 }
@@ -162,14 +168,9 @@ impl Autoencoder {
             Structures::Sequences(it) if self.kind == Kind::Vectors => it.longest() <= 1,
             Structures::Sequences(_) => self.kind == Kind::Sequences,
             Structures::Trees(_) => self.kind == Kind::Trees,
-            Structures::Graphs(_) => false,
+            Structures::Graphs(_) => self.kind == Kind::Graphs,
         };
         fits.then_some(()).ok_or_else(|| self.wrong_kind(data.kind()))
-    }
-
-    pub(crate) fn inputs<'a>(&'a self, data: &'a Structures) -> Result<Inputs<'a>> {
-        self.check_structure(data)?;
-        self.features.inputs(data.labels())
     }
 
     pub(crate) fn wrong_kind(&self, found: impl Into<String>) -> AutoencoderError {

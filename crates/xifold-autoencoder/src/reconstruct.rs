@@ -16,7 +16,8 @@ const BATCH_VALUES: usize = 1 << 26;
 /// How well structures survive encoding and decoding.
 ///
 /// Errors compare decoded labels with the originals, position by position from the root. A symbol
-/// counts as a one-hot vector, and a missing or extra node as a zero vector against a label.
+/// counts as a one-hot vector, and a missing or extra node as a zero vector against a label. Graphs
+/// are compared as their steps, so an exact one is isomorphic to the original.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reconstruction {
     /// For each item, whether it came back with the same shape and labels: vectors to within 1e-6 of
@@ -90,8 +91,14 @@ pub(crate) fn measure<C: Codec + ?Sized>(
         let batch = data.select(&items.collect::<Vec<_>>())?;
         let states = codec.fold(&batch, Some(Pool::Root), control)?;
         let decoded = codec.unfold(&states, shapes_supplied.then_some(&batch), control)?;
+        let (batch, decoded) = match (batch, decoded) {
+            (Structures::Graphs(given), Structures::Graphs(found)) => {
+                (given.to_steps()?.into(), found.to_steps_as_numbered()?.into())
+            }
+            others => others,
+        };
         comparison.translation =
-            labels.names().zip(decoded.labels().names()).map(|(a, b)| a.translate(b));
+            batch.labels().names().zip(decoded.labels().names()).map(|(a, b)| a.translate(b));
         exact.extend((0..batch.len()).map(|item| comparison.add(&batch, &decoded, item)));
     }
 

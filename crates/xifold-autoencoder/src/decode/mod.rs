@@ -11,9 +11,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use faer::Mat;
 use rayon::prelude::*;
 use xifold_core::{Bytes, Control};
-use xifold_structures::{Labels, Structures};
+use xifold_structures::{Graphs, Labels, Structures};
 
 use crate::error::Result;
+use crate::model::Kind;
 use crate::shape::Shapes;
 use crate::weights::Weights;
 use crate::{Autoencoder, AutoencoderError, States};
@@ -96,7 +97,12 @@ impl Autoencoder {
             stage.advance(items.len())?;
             Ok(unfolded)
         });
-        unfolded::assemble(&task, batches.collect::<Result<_>>()?)
+        match unfolded::assemble(&task, batches.collect::<Result<_>>()?)? {
+            Structures::Sequences(steps) if self.kind == Kind::Graphs => {
+                Ok(Graphs::from_steps(&steps)?.into())
+            }
+            decoded => Ok(decoded),
+        }
     }
 }
 

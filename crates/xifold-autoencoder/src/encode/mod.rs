@@ -58,7 +58,21 @@ impl Autoencoder {
         pool: Option<Pool>,
         control: &Control,
     ) -> Result<States> {
-        let inputs = self.inputs(data)?;
+        self.check_structure(data)?;
+        match data {
+            Structures::Graphs(graphs) => crate::graphs::encode(self, graphs, pool, control),
+            _ => self.encode_checked(data, pool, control),
+        }
+    }
+
+    /// Takes sequences or trees that are known to suit the model.
+    pub(crate) fn encode_checked(
+        &self,
+        data: &Structures,
+        pool: Option<Pool>,
+        control: &Control,
+    ) -> Result<States> {
+        let inputs = self.features.inputs(data.labels())?;
         let rows = if pool.is_some() { data.len() } else { data.labels().len() };
         let needed = Bytes::of::<f64>(rows as f64 * self.dimension() as f64);
         control.reserve(&format!("a table of {rows} states"), needed)?;

@@ -19,7 +19,7 @@ pub(crate) struct Encode {
     /// Which state stands for an item: its root's (or last step's), or the mean over its nodes
     #[arg(long, value_parser = ["root", "mean"], default_value = "root")]
     pool: String,
-    /// Write a state per node: steps in order, and each tree's nodes in post-order
+    /// Write a state per node: steps and graph nodes in order, and each tree's nodes in post-order
     #[arg(long, conflicts_with = "pool")]
     all_nodes: bool,
     /// Where to write the states: .npy, .tsv or .csv [default: TSV on standard output]

@@ -11,7 +11,6 @@ use crate::{
 #[derive(Clone, Copy)]
 enum Meaning<'a> {
     Symbol(&'a str),
-    Present,
     Channel(usize),
     Edge { way: Way, back: usize, label: &'a str },
 }
@@ -20,11 +19,10 @@ const WAYS: [(Way, &str); 3] = [(Way::Both, "edge"), (Way::Out, "to"), (Way::In,
 
 impl<'a> Meaning<'a> {
     fn of(name: &'a str) -> Option<Self> {
-        match name.split_once(':') {
-            None => (name == "node").then_some(Self::Present),
-            Some(("node", text)) => Some(Self::Symbol(text)),
-            Some(("channel", at)) => at.parse::<usize>().ok()?.checked_sub(1).map(Self::Channel),
-            Some((word, rest)) => {
+        match name.split_once(':')? {
+            ("node", text) => Some(Self::Symbol(text)),
+            ("channel", at) => at.parse::<usize>().ok()?.checked_sub(1).map(Self::Channel),
+            (word, rest) => {
                 let (way, (back, label)) =
                     (WAYS.iter().find(|it| it.1 == word)?.0, rest.split_once(':')?);
                 Some(Self::Edge { way, back: back.parse().ok()?, label })
@@ -40,7 +38,7 @@ impl Graphs {
     /// | feature | value |
     /// |---|---|
     /// | `node:C` | 1 if the node has the symbol `C` |
-    /// | `node`, `channel:3` | for dense labels: 1, and the label's third value |
+    /// | `channel:3` | for dense labels, the label's third value |
     /// | `edge:2:=` | 1 if an edge labelled `=` joins it to the node 2 steps back; 0 steps make a loop |
     /// | `to:2:=`, `from:2:=` | likewise for an arc to or from that node |
     ///
@@ -55,12 +53,15 @@ impl Graphs {
     /// # Ok::<(), xifold_structures::StructureError>(())
     /// ```
     pub fn to_steps(&self) -> Result<Sequences, StructureError> {
-        let graphs = self.clone().with_attributes(None)?.canonical()?;
+        self.clone().with_attributes(None)?.canonical()?.to_steps_as_numbered()
+    }
+
+    /// Like [`to_steps`](Self::to_steps), with the nodes in their present order.
+    pub fn to_steps_as_numbered(&self) -> Result<Sequences, StructureError> {
         let mut names = Vocabulary::default();
-        match graphs.labels() {
+        match self.labels() {
             Labels::Symbols(_) => {}
             Labels::Dense(labels) => {
-                names.intern("node");
                 (1..=labels.width()).for_each(|at| _ = names.intern(&format!("channel:{at}")));
             }
             Labels::Sparse(_) => {
@@ -69,21 +70,20 @@ impl Graphs {
                 ));
             }
         }
-        let (contacts, edge_names) = (Contacts::new(&graphs), graphs.arc_labels.vocabulary());
+        let (contacts, edge_names) = (Contacts::new(self), self.arc_labels.vocabulary());
         let (mut name, mut entries, mut ends) = (String::new(), Vec::new(), Vec::new());
         let mut feature = |text: std::fmt::Arguments<'_>| {
             name.clear();
             _ = name.write_fmt(text);
             (names.intern(&name), 1.0)
         };
-        for node in 0..graphs.labels().len() {
-            match graphs.labels() {
+        for node in 0..self.labels().len() {
+            match self.labels() {
                 Labels::Symbols(it) => {
                     entries.push(feature(format_args!("node:{}", it.text(node))))
                 }
                 labels => {
-                    entries.push((0, 1.0));
-                    entries.extend(labels.get(node).entries().map(|(at, value)| (at + 1, value)));
+                    entries.extend(labels.get(node).entries());
                 }
             }
             for contact in contacts.of(node).filter(|it| it.node as usize <= node) {
@@ -99,7 +99,7 @@ impl Graphs {
         for end in ends {
             steps.push(entries[std::mem::replace(&mut start, end)..end].iter().copied())?;
         }
-        graphs.vertices.with_labels(steps)
+        self.vertices.with_labels(steps)
     }
 
     /// The graphs nearest to `steps`, whose features are those of [`to_steps`](Self::to_steps) with
