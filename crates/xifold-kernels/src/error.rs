@@ -63,6 +63,21 @@ pub enum KernelError {
         /// The decimal logarithm of the value.
         exponent: f64,
     },
+    /// A geometric series of walks has no sum.
+    #[error(
+        "the walks diverge at lambda={lambda} on these graphs; the largest usable lambda is {largest}, or give a finite number of steps"
+    )]
+    Divergent {
+        /// What was given.
+        lambda: f64,
+        /// The largest value that these graphs allow.
+        largest: f64,
+    },
+    /// Tree patterns would take too long.
+    #[error(
+        "a node has too many neighbours with the same label for tree_pattern at this depth; lower the depth, or use unfolded or wl"
+    )]
+    TooDense,
     /// The kernel returned NaN or an infinity.
     #[error("the kernel returned a value that is not finite; scale the data down")]
     NotFinite,

@@ -41,7 +41,8 @@ impl Kernel for Linear {
 }
 
 /// The sum of the dot products of labels that lie at the same route from the root: the dot product
-/// of root rows of Ξ. A route is a list of child positions. A sequence's root is its last step.
+/// of root rows of Ξ. A route is a list of child positions. A sequence's root is its last step,
+/// and a graph is the sequence of [`Graphs::to_steps`](xifold_structures::Graphs::to_steps).
 ///
 /// Features take linear time. They are named `/2/1:NP` in trees, and `-3:A` for three steps before
 /// the last.
@@ -61,9 +62,8 @@ impl Kernel for Routes {
                 let back = sequences.ranges().flat_map(|steps| steps.rev().zip(0..));
                 back.for_each(|(node, distance)| routes[node] = distance);
             }
-            Structures::Graphs(_) => {
-                let (kernel, needs) = ("routes", "sequences or trees");
-                return Err(KernelError::WrongData { kernel, needs, found: items.kind() });
+            Structures::Graphs(graphs) => {
+                return self.features(&batch.derive(graphs.to_steps()?, batch.columns()));
             }
             Structures::Trees(forest) => {
                 for node in (0..forest.len()).flat_map(|item| forest.nodes(item).rev()) {

@@ -19,6 +19,7 @@
 //! | vectors | [`Linear`] |
 //! | strings | [`Spectrum`], [`Substrings`], [`Mismatch`], [`Gapped`], [`Subsequence`], [`WeightedDegree`] |
 //! | trees | [`Subtree`], [`SubsetTree`], [`PartialTree`], [`Paths`], [`LeafPaths`] |
+//! | graphs | [`WeisfeilerLehman`], [`ShortestPath`], [`RandomWalk`], [`Marginalized`], [`TreePattern`], [`Unfolded`], [`OnAttributes`] |
 //! | kernels | [`Transform`], [`Sum`], [`Product`], [`OnField`], [`Intersection`], [`Jaccard`] |
 //!
 //! A kernel of your own is a function of a pair ([`from_fn`], [`PairKernel`]), a feature map
@@ -31,10 +32,12 @@ mod error;
 mod features;
 mod generic;
 mod gram;
+mod graphs;
 mod join;
 mod kernel;
 mod lists;
 mod pairwise;
+mod parts;
 mod simd;
 mod strings;
 mod trees;
@@ -47,6 +50,10 @@ pub use error::KernelError;
 pub use features::Features;
 pub use generic::{LabelCounts, Linear, Routes};
 pub use gram::{Gram, Matrix, Rows};
+pub use graphs::{
+    Marginalized, OnAttributes, RandomWalk, ShortestPath, TreePattern, Unfolded, Unfolding,
+    WeisfeilerLehman,
+};
 pub use kernel::{Index, Kernel};
 pub use pairwise::{Item, PairKernel, Pairwise, from_fn};
 pub use strings::{Gapped, Mismatch, Spectrum, Subsequence, Substrings, WeightedDegree};

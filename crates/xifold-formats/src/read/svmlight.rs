@@ -87,7 +87,7 @@ pub(super) fn read(text: &str, options: &ItemOptions, control: &Control) -> Pars
             let cause = format!("this line lacks the field {}, which others have", quote(&name));
             return Err(Fault::at(lines[item], cause));
         }
-        fields.push(Field { name, structures: structures(part, lines.len(), options)? });
+        fields.push(Field { name, structures: structures(part, lines.len(), options, control)? });
     }
     Ok(Dataset::new(fields)?.with_targets(targets)?)
 }
@@ -166,7 +166,12 @@ pub(super) fn is_record(line: &str) -> bool {
     next_mark(line).1.is_some() || numbered && !line.contains(',')
 }
 
-fn structures(part: &Part<'_>, items: usize, options: &ItemOptions) -> Parsed<Structures> {
+fn structures(
+    part: &Part<'_>,
+    items: usize,
+    options: &ItemOptions,
+    control: &Control,
+) -> Parsed<Structures> {
     let mut texts = part.texts.iter().map(|text| text.1);
     Ok(match part.kind {
         Kind::Tree => {
@@ -174,7 +179,10 @@ fn structures(part: &Part<'_>, items: usize, options: &ItemOptions) -> Parsed<St
             texts.try_for_each(|text| brackets::whole(text, false, &mut trees).map(drop))?;
             trees.finish()?.into()
         }
-        Kind::Text => column::read(texts, options, |_, fault| fault)?.0,
+        Kind::Text => {
+            column::read(texts, options, |item, fault| fault.moved_to(part.texts[item].1), control)?
+                .0
+        }
         Kind::Dense => {
             let mut labels = AnyLabels::default();
             for text in texts {

@@ -12,6 +12,7 @@ use xifold_structures::{EMPTY, Forest, Structures, SubtreeDag, SymbolLabels};
 pub use partial::PartialTree;
 pub use paths::{LeafPaths, Paths};
 pub use subset::SubsetTree;
+pub(crate) use wide::{Number, Wide};
 
 use crate::error::decay;
 use crate::{Batch, Features, Kernel, KernelError, Result};

@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul};
 
 /// A number that is not negative: `f64` for speed, or [`Wide`] once that overflows.
-pub(super) trait Number: Copy + Add<Output = Self> + Mul<Output = Self> {
+pub(crate) trait Number: Copy + Add<Output = Self> + Mul<Output = Self> {
     fn of(value: f64) -> Self;
 }
 
@@ -19,7 +19,7 @@ const BASE: f64 = f64::from_bits((1023 + 256) << 52);
 
 /// `digits` · `BASE`^`power`, with `digits` below `BASE`, and at least 1 unless `power` is 0.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Wide {
+pub(crate) struct Wide {
     digits: f64,
     power: i64,
 }
@@ -37,22 +37,22 @@ impl Wide {
     }
 
     /// Any finite `f64`.
-    pub(super) fn large(value: f64) -> Self {
+    pub(crate) fn large(value: f64) -> Self {
         (0..3).fold(Self { digits: value, power: 0 }, |it, _| Self::new(it.digits, it.power))
     }
 
     /// A number of halves of `BASE` that is about the square root.
-    pub(super) fn half_steps(self) -> i64 {
+    pub(crate) fn half_steps(self) -> i64 {
         self.power
     }
 
     /// This number divided by √`BASE`^`half_steps`.
-    pub(super) fn reduced(self, half_steps: i64) -> f64 {
+    pub(crate) fn reduced(self, half_steps: i64) -> f64 {
         let steps = (2 * self.power - half_steps).clamp(-14, 14) as i32;
         self.digits * BASE.sqrt().powi(steps / 2) * BASE.sqrt().powi(steps - steps / 2)
     }
 
-    pub(super) fn log_of_half_steps(half_steps: i64) -> f64 {
+    pub(crate) fn log_of_half_steps(half_steps: i64) -> f64 {
         half_steps as f64 * 128.0 * std::f64::consts::LN_2
     }
 }

@@ -2,6 +2,7 @@
 
 mod combinators;
 mod engine;
+mod graphs;
 mod laws;
 mod samples;
 mod strings;

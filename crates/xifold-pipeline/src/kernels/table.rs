@@ -5,15 +5,16 @@ use std::sync::Arc;
 use xifold_core::Control;
 use xifold_kernels::{
     Batch, Gapped, Gram, Intersection, Jaccard, Kernel, KernelError, KernelExt, LabelCounts,
-    LeafPaths, Linear, Mismatch, PartialTree, Paths, Product, Routes, Spectrum, Subsequence,
-    SubsetTree, Substrings, Subtree, Sum, Transform, WeightedDegree,
+    LeafPaths, Linear, Mismatch, OnAttributes, PartialTree, Paths, Product, Routes, ShortestPath,
+    Spectrum, Subsequence, SubsetTree, Substrings, Subtree, Sum, Transform, Unfolded,
+    WeightedDegree,
 };
 use xifold_structures::Dataset;
 
 use super::autoencoder;
 use super::fitted::{Arguments, State};
-use super::standardize;
 use super::value::{Kind, Value};
+use super::{graphs, standardize};
 
 type Result<T> = std::result::Result<T, KernelError>;
 type FromData<T> = fn(&Arguments, &Dataset, &Control) -> Result<T>;
@@ -123,6 +124,7 @@ const fn required(name: &'static str, kind: Kind, help: &'static str) -> Paramet
 const ANY: &str = "any structure";
 const STRINGS: &str = "strings";
 const TREES: &str = "trees";
+const GRAPHS: &str = "graphs";
 const KERNELS: &str = "other kernels";
 
 const INNER: ParameterInfo = required("K", Kind::Kernel, "a kernel");
@@ -135,6 +137,16 @@ const LAMBDA: ParameterInfo =
     optional("lambda", Kind::Number, "0.4", "weight per inner node, above 0 and at most 1");
 const LEAVES: ParameterInfo =
     optional("leaves", Kind::Flag, "true", "a pair of equal leaves adds lambda");
+const ROUNDS: ParameterInfo =
+    optional("h", Kind::Count, "3", "rounds of refinement, from 0 to 100");
+const EDGE_LABELS: ParameterInfo =
+    optional("edge_labels", Kind::Flag, "true", "edges match only if their labels do");
+const SIGMA: ParameterInfo = optional(
+    "sigma",
+    Kind::Number,
+    "auto",
+    "width of a Gaussian on node attributes; auto is none, or 1 if the labels are vectors",
+);
 
 #[rustfmt::skip]
 static TABLE: &[KernelInfo] = &[
@@ -207,6 +219,47 @@ static TABLE: &[KernelInfo] = &[
             Some(inner) => LeafPaths(Arc::clone(inner)).shared(),
             None => Paths.shared(),
         }))).passing(|_, data, control| Ok(Dataset::single(Paths::to_leaves(&Batch::new(data, control))?))),
+
+    kernel("wl", GRAPHS, "shared Weisfeiler-Lehman colours, which stand for unfolded neighbourhoods", &[ROUNDS, EDGE_LABELS],
+        Build::Kernel(|it| Ok(graphs::wl(it)?.shared()))),
+    kernel("wl_oa", GRAPHS, "the best one-to-one assignment of nodes by those colours", &[ROUNDS, EDGE_LABELS],
+        Build::Kernel(|it| Ok(Intersection(graphs::wl(it)?).shared()))),
+    kernel("shortest_path", GRAPHS, "shared shortest paths, by length and the labels of both ends", &[EDGE_LABELS],
+        Build::Kernel(|it| Ok(ShortestPath::default().edge_labels(it.flag("edge_labels")).shared()))),
+    kernel("random_walk", GRAPHS, "shared walks",
+        &[
+            optional("lambda", Kind::Number, "0.1", "weight per step, above 0"),
+            optional("steps", Kind::Limit, "4", "most steps, up to 1000; inf sums the geometric series"),
+            EDGE_LABELS,
+            SIGMA,
+        ],
+        Build::Kernel(graphs::random_walk)),
+    kernel("marginalized", GRAPHS, "the probability that two random walks have the same labels",
+        &[
+            optional("q", Kind::Number, "0.3", "probability of stopping at each node, from 0.0001 to 1"),
+            optional("tottering", Kind::Flag, "true", "a walk may step straight back"),
+            EDGE_LABELS,
+            SIGMA,
+        ],
+        Build::Kernel(graphs::marginalized)),
+    kernel("tree_pattern", GRAPHS, "shared trees that branch to distinct neighbours",
+        &[
+            optional("depth", Kind::Count, "3", "levels, the root's included, from 1 to 20"),
+            optional("lambda", Kind::Number, "0.5", "weight per node, from 0.000001 to 1"),
+            optional("shallow", Kind::Flag, "false", "a branch may end above the full depth"),
+            EDGE_LABELS,
+        ],
+        Build::Kernel(graphs::tree_pattern)),
+    kernel("unfolded", GRAPHS, "K summed over the trees of walks from every pair of nodes",
+        &[
+            required("K", Kind::Kernel, "a tree kernel"),
+            optional("depth", Kind::Count, "2", "steps below the root, from 0 to 100"),
+            EDGE_LABELS,
+        ],
+        Build::Kernel(|it| Ok(Unfolded(it.inner(), graphs::unfolding(it)?).shared())))
+        .passing(|it, data, control| Ok(Dataset::single(graphs::unfolding(it)?.trees(&Batch::new(data, control))?))),
+    kernel("attributes", GRAPHS, "K with each node's attributes in place of its label", &[INNER],
+        Build::Kernel(|it| Ok(OnAttributes(it.inner()).shared()))).passing(graphs::attributes),
 
     kernel("normalize", KERNELS, "K(x,y) / sqrt(K(x,x) K(y,y)), even where K overflows", &[INNER],
         Build::Transform(|_| Ok(Transform::NORMALIZE))),

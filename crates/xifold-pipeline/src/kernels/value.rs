@@ -19,6 +19,8 @@ pub(super) enum Kind {
     /// One kernel or more.
     Kernels,
     Count,
+    /// A count, or `inf`.
+    Limit,
     Number,
     Flag,
     Name,
@@ -35,6 +37,7 @@ impl Kind {
         let value = match self {
             Self::Kernel | Self::Kernels => None,
             Self::Count => count,
+            Self::Limit => count.or((lower == "inf").then_some(Value::Word(lower))),
             Self::Number => word.parse().ok().filter(|it: &f64| it.is_finite()).map(Value::Number),
             Self::Flag => lower.parse().ok().map(Value::Flag),
             Self::Name => Some(Value::Word(word.to_owned())),
@@ -53,6 +56,7 @@ impl fmt::Display for Kind {
             Self::Kernel => "a kernel",
             Self::Kernels => "one kernel or more",
             Self::Count => "a whole number that is not negative",
+            Self::Limit => "a whole number or inf",
             Self::Number => "a number",
             Self::Flag => "true or false",
             Self::Name => "a name",

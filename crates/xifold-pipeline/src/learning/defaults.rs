@@ -1,6 +1,6 @@
 //! The kernels that are tried when none is given. They follow from the kind and size of the data.
 
-use xifold_structures::{Dataset, Forest, Labels, Sequences, Structures, SubtreeDag};
+use xifold_structures::{Dataset, Forest, Graphs, Labels, Sequences, Structures, SubtreeDag};
 
 use super::Result;
 use crate::{Expression, pick_field};
@@ -19,6 +19,7 @@ pub fn default_kernels(data: &Dataset) -> Result<Vec<Expression>> {
     let items = &pick_field(data, None)?.structures;
     let list = match (items, items.labels()) {
         (Structures::Trees(forest), Labels::Symbols(_)) => trees(forest, median_size(items)),
+        (Structures::Graphs(all), _) => graphs(all),
         (Structures::Sequences(sequences), Labels::Symbols(_)) => {
             strings(sequences, median_size(items))
         }
@@ -74,6 +75,42 @@ fn trees(forest: &Forest, size: usize) -> Vec<String> {
 
 fn symbols(labels: &Labels) -> &[u32] {
     labels.as_symbols().map_or(&[], |labels| labels.symbols())
+}
+
+fn graphs(graphs: &Graphs) -> Vec<String> {
+    let (nodes, arcs) = (graphs.labels().len() as f64, graphs.arc_labels().symbols().len() as f64);
+    let width = match graphs.labels() {
+        Labels::Symbols(_) => None,
+        Labels::Dense(labels) => Some(labels.width() as f64),
+        Labels::Sparse(_) => return owned(&["normalize(labels)", "gaussian(labels)"]),
+    };
+    if let Some(width) = width {
+        let mut list = owned(&["poly(gaussian(standardize(labels)), degree=[1,4], c=0)"]);
+        // Walks compare every node with every other.
+        if nodes * (nodes * width + arcs) < 2e10 {
+            let sigma = width.sqrt();
+            let walks = format!("random_walk(steps=2, sigma=[{:.2},{sigma:.2}])", sigma / 3.0);
+            list.push(format!("standardize(normalize({walks}))"));
+        }
+        return list;
+    }
+    // The Gaussian sees size, which the others ignore and on which many measured properties depend.
+    let mut list = owned(&[
+        "normalize(wl_oa(h=[3,1,7]))",
+        "jaccard(wl(h=[2,5]))",
+        "gaussian(wl_oa(h=[0,1,2]))",
+    ]);
+    let squares: f64 = (0..graphs.len()).map(|it| (graphs.nodes(it).len() as f64).powi(2)).sum();
+    if squares * (1.0 + arcs / nodes.max(1.0)) < 1e8 {
+        list.push("jaccard(shortest_path(edge_labels=false))".to_owned());
+    }
+    if graphs.attributes().is_some() {
+        let sums = "attributes(poly(gaussian(standardize(labels)), degree=[1,4], c=0))";
+        list.extend(
+            ["sum", "product"].map(|join| format!("{join}(normalize(wl_oa(h=1)), {sums})")),
+        );
+    }
+    list
 }
 
 fn strings(sequences: &Sequences, length: usize) -> Vec<String> {

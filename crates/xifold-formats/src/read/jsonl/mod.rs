@@ -126,7 +126,7 @@ impl Collection {
         self.lengths.len() + self.trees.trees() + self.graphs.builder.graphs()
     }
 
-    fn add(&mut self, record: Record<'_>, control: &Control) -> Parsed<()> {
+    fn add(&mut self, mut record: Record<'_>, control: &Control) -> Parsed<()> {
         if structures_in(&record) != 1 {
             return Err(Fault::new(
                 "expected one of \"text\", \"sequence\", \"vector\", \"tree\" and \"graph\"",
@@ -138,7 +138,7 @@ impl Collection {
             ));
         }
         if let AnyLabels::Unknown = self.labels {
-            self.labels = match (record.features, record.channels) {
+            self.labels = match (record.features.take(), record.channels) {
                 (Some(Features::Count(width)), _) => {
                     AnyLabels::Sparse(SparseLabels::numbered(width as usize))
                 }
@@ -158,7 +158,7 @@ impl Collection {
         if let Some(nodes) = &record.tree {
             self.add_tree(
                 nodes,
-                &record.parents.unwrap_or_default(),
+                record.parents.as_deref().unwrap_or_default(),
                 record.slots.as_deref(),
                 control,
             )?;
