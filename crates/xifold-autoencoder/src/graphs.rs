@@ -10,7 +10,7 @@ use crate::{Autoencoder, AutoencoderError, Pool, Settings, States};
 
 pub(crate) fn fit(settings: &Settings, graphs: &Graphs, control: &Control) -> Result<Autoencoder> {
     // The presence channel tells decoding where a graph's nodes end.
-    let settings = Settings { presence: true, ..settings.clone() };
+    let settings = Settings { presence: true, ..*settings };
     let model = settings.fit(&graphs.to_steps()?.into(), control)?;
     Ok(Autoencoder { kind: Kind::Graphs, ..model })
 }

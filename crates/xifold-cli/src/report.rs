@@ -52,7 +52,8 @@ impl Report {
             serde_json::to_writer(&mut out, &self.json).map_err(io::Error::from)?;
             writeln!(out)?;
         } else {
-            let width = self.lines.iter().map(|line| line.0.chars().count()).max().unwrap_or(0);
+            let paired = self.lines.iter().filter(|line| !line.1.is_empty());
+            let width = paired.map(|line| line.0.chars().count()).max().unwrap_or(0);
             for (label, text) in &self.lines {
                 writeln!(out, "{}", format!("{label:width$}  {text}").trim_end())?;
             }

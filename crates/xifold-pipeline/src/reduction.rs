@@ -5,7 +5,7 @@ use xifold_autoencoder::Autoencoder;
 use xifold_core::Control;
 use xifold_kernels::KernelError;
 use xifold_reduction::{Reduced, ReductionError, RouteMachines};
-use xifold_structures::Dataset;
+use xifold_structures::{Dataset, Graphs, Structures};
 
 use crate::{FieldError, FittedKernel, Predictions, Predictor, Readout, pick_field};
 
@@ -53,6 +53,8 @@ pub struct ReducedPredictor {
     readout: Readout,
     field: String,
     kernel: String,
+    /// The system then takes the graphs as their steps, as `routes` does.
+    on_graphs: bool,
 }
 
 #[derive(Deserialize)]
@@ -61,14 +63,17 @@ struct Stored {
     readout: Readout,
     field: String,
     kernel: String,
+    on_graphs: bool,
 }
 
 impl TryFrom<Stored> for ReducedPredictor {
     type Error = &'static str;
 
-    fn try_from(Stored { reduced, readout, field, kernel }: Stored) -> Result<Self, Self::Error> {
+    fn try_from(
+        Stored { reduced, readout, field, kernel, on_graphs }: Stored,
+    ) -> Result<Self, Self::Error> {
         let fits = readout.takes(reduced.machines());
-        fits.then_some(Self { reduced, readout, field, kernel })
+        fits.then_some(Self { reduced, readout, field, kernel, on_graphs })
             .ok_or("the system does not match the classes")
     }
 }
@@ -90,7 +95,12 @@ impl Predictor {
             return Err(ReduceError::NotRoutes(kernel));
         };
         let field = pick_field(expansion.support(), routes.field.as_deref())?;
-        let machines = RouteMachines { support: &field.structures, machines: expansion.machines() };
+        let steps = match &field.structures {
+            Structures::Graphs(graphs) => Some(steps(graphs)?),
+            _ => None,
+        };
+        let support = steps.as_ref().unwrap_or(&field.structures);
+        let machines = RouteMachines { support, machines: expansion.machines() };
         let reduced = match (routes.linear(), minimal) {
             (Some(normalized), true) => machines.minimal(normalized, control)?,
             (Some(normalized), false) => machines.reduce(normalized, control)?,
@@ -104,15 +114,34 @@ impl Predictor {
             readout: self.readout().clone(),
             field: field.name.clone(),
             kernel,
+            on_graphs: steps.is_some(),
         })
     }
+}
+
+fn steps(graphs: &Graphs) -> Result<Structures, KernelError> {
+    Ok(graphs.to_steps()?.into())
 }
 
 impl ReducedPredictor {
     /// A prediction per item. Where `data` has several fields, that of the training data is used.
     pub fn predict(&self, data: &Dataset, control: &Control) -> Result<Predictions, ReduceError> {
         let field = pick_field(data, (data.fields().len() > 1).then_some(&self.field))?;
-        Ok(self.readout.decide(&self.reduced.scores(&field.structures, control)?))
+        let scores = match (&field.structures, self.on_graphs) {
+            (Structures::Graphs(graphs), true) => self.reduced.scores(&steps(graphs)?, control)?,
+            (other, true) => {
+                return Err(
+                    KernelError::Incomparable { rows: other.kind(), columns: self.kind() }.into()
+                );
+            }
+            (items, false) => self.reduced.scores(items, control)?,
+        };
+        Ok(self.readout.decide(&scores))
+    }
+
+    /// What the model takes, as a plural noun for messages.
+    pub fn kind(&self) -> String {
+        if self.on_graphs { "graphs".to_owned() } else { self.system().kind() }
     }
 
     /// The system, with its matrices A and B.

@@ -46,7 +46,7 @@ fn trees(folder: &Path, name: &str, start: &str) -> Result<String> {
     let error = |lambda| {
         let expected =
             read_matrix(folder.join(format!("{name}.lambda{lambda}.tsv")), &Control::default())?;
-        compare(&format!("{start}lambda={lambda})"), &items, &expected.values)
+        relative_error(&format!("{start}lambda={lambda})"), &items, &expected.values)
     };
     Ok(format!("2 matrices within {:.0e}", error("0.4")?.max(error("1")?)))
 }
@@ -60,7 +60,7 @@ fn strings(path: &Path) -> Result<String> {
         let raw = expression(entry, &file["alphabet"])?;
         let text = if entry["normalized"] == true { format!("normalize({raw})") } else { raw };
         let expected: Vec<Vec<f64>> = serde_json::from_value(entry["gram"].clone())?;
-        worst = worst.max(compare(&text, &items, &expected.concat())?);
+        worst = worst.max(relative_error(&text, &items, &expected.concat())?);
     }
     Ok(format!("{} matrices within {worst:.0e}", entries.len()))
 }
@@ -84,11 +84,15 @@ fn expression(entry: &Value, alphabet: &Value) -> Result<String> {
     })
 }
 
-/// The largest relative error of any value.
-fn compare(text: &str, items: &Dataset, expected: &[f64]) -> Result<f64> {
+pub(super) fn matrix(text: &str, items: &Dataset) -> Result<xifold::kernels::Matrix> {
     let control = Control::default();
     let kernel = text.parse::<Expression>()?.fit(items, &control)?;
-    let matrix = Gram::new(&kernel, items, &control)?.matrix(&control)?;
+    Ok(Gram::new(&kernel, items, &control)?.matrix(&control)?)
+}
+
+/// The largest relative error of any value.
+pub(super) fn relative_error(text: &str, items: &Dataset, expected: &[f64]) -> Result<f64> {
+    let matrix = matrix(text, items)?;
     ensure!(matrix.values().len() == expected.len(), "{text}: the shapes differ");
     let error = |(found, expected): (&f64, &f64)| {
         (found - expected).abs() / expected.abs().max(f64::MIN_POSITIVE)

@@ -1,6 +1,7 @@
 //! Checks against the public data and reference values.
 
 mod autoencoder;
+mod graphs;
 mod kernels;
 mod learning;
 mod reduction;
@@ -42,6 +43,7 @@ pub(crate) fn run(data: &Data, filter: String) -> Result<()> {
     let mut checks = Checks { filter, passed: 0, failed: 0 };
     autoencoder::check(data, &mut checks);
     kernels::check(data, &mut checks);
+    graphs::check(data, &mut checks);
     reduction::check(data, &mut checks);
     learning::check(data, &mut checks);
     println!("verify: {} passed, {} failed", checks.passed, checks.failed);

@@ -5,6 +5,9 @@ use xifold_pipeline::{Expression, KernelInfo, kernel_table};
 use crate::report::Report;
 use crate::session::{Session, usage_error};
 
+/// A longer signature takes a line of its own.
+const WIDEST_SIGNATURE: usize = 48;
+
 #[derive(clap::Args)]
 pub(crate) struct Kernels {
     /// One kernel, to describe its parameters
@@ -26,7 +29,12 @@ impl Kernels {
                     }
                     report.line(&format!("On {}:", group[0].on), "");
                     for info in group {
-                        report.line(&format!("  {}", info.signature()), info.summary);
+                        let signature = format!("  {}", info.signature());
+                        if signature.len() > WIDEST_SIGNATURE {
+                            report.line(&signature, "").line(" ", info.summary);
+                        } else {
+                            report.line(&signature, info.summary);
+                        }
                     }
                 }
             }

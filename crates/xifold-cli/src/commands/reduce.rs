@@ -61,7 +61,7 @@ pub(super) fn describe(reduced: &ReducedPredictor) -> Report {
     let mut report = Report::default();
     report.fact("model", "reduced");
     describe_readout(reduced.readout(), &mut report);
-    report.fact("takes", reduced.system().kind()).fact("kernel", reduced.kernel());
+    report.fact("takes", reduced.kind()).fact("kernel", reduced.kernel());
     report.fact("dimension", reduced.system().dimension());
     report
 }

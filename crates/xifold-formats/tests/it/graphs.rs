@@ -163,3 +163,10 @@ fn jsonl_holds_directed_graphs() {
         ],
     );
 }
+
+#[test]
+fn molecules_up_to_the_limit_are_read() {
+    let largest = ["C".repeat(5000), format!("c1{}c1", "c".repeat(4996))].join("\n");
+    assert_eq!(form(&load("a.smi", largest)).labels().len(), 9998);
+    refuses("a.smi", &ReadOptions::default(), &[("C".repeat(200_000), "over 5000 letters")]);
+}

@@ -12,7 +12,7 @@ use crate::{Batch, Features, Kernel, Result};
 /// path; of several shortest paths, the first in their alphabetical order counts.
 ///
 /// Features take a breadth-first search from every node, up to 64 at once without edge labels. They
-/// are named like `C|3|O`, or with edge labels `C|-,-,=|O`.
+/// are named like `C|3|O`, or with edge labels `C|3:-,-,=|O`.
 #[derive(Debug, Clone, Copy)]
 pub struct ShortestPath {
     edge_labels: bool,
@@ -51,12 +51,7 @@ impl Kernel for ShortestPath {
             let path: Vec<_> = path.collect();
             match path.iter().all(|label| label.is_empty()) {
                 true => format!("{first}|{}|{last}", path.len()),
-                // The comma tells one edge with a number as its label from a length.
-                false => format!(
-                    "{first}|{}{}|{last}",
-                    path.join(","),
-                    if path.len() == 1 { "," } else { "" }
-                ),
+                false => format!("{first}|{}:{}|{last}", path.len(), path.join(",")),
             }
         }))
     }

@@ -3,7 +3,9 @@ use proptest::test_runner::RngSeed;
 use xifold_core::Control;
 use xifold_kernels::{Gram, KernelError};
 use xifold_pipeline::{Expression, FeatureMatrix, FittedKernel, kernel_table};
-use xifold_structures::{Dataset, DenseLabels, Field, Forest, Sequences};
+use xifold_structures::{
+    Dataset, DenseLabels, Field, Forest, GraphsBuilder, Sequences, SymbolLabels,
+};
 
 fn parse(text: &str) -> Expression {
     text.parse().unwrap_or_else(|error| panic!("{error}"))
@@ -19,8 +21,19 @@ fn data() -> Dataset {
             .unwrap();
     let vectors =
         Sequences::from_vectors(DenseLabels::new(1, vec![0.5, 1.0, 2.0, 4.0]).unwrap()).unwrap();
-    let fields =
-        [("trees", trees.into()), ("strings", strings.into()), ("vectors", vectors.into())];
+    let mut builder = GraphsBuilder::default();
+    for size in 2..6 {
+        let first = builder.graph(size).unwrap();
+        (1..size).for_each(|leaf| builder.edge(first, first + leaf, "").unwrap());
+    }
+    let graphs = builder.finish(SymbolLabels::from_iter(["a"; 14])).unwrap();
+    let graphs = graphs.with_attributes(DenseLabels::new(1, vec![0.5; 14]).ok()).unwrap();
+    let fields = [
+        ("trees", trees.into()),
+        ("strings", strings.into()),
+        ("vectors", vectors.into()),
+        ("graphs", graphs.into()),
+    ];
     Dataset::new(fields.map(|(name, structures)| Field { name: name.into(), structures }).into())
         .unwrap()
 }
@@ -36,6 +49,8 @@ fn every_kernel_fits_with_its_defaults_and_survives_saving() {
     texts.push("sum(field(trees,autoencoder(2)),field(strings,autoencoder(3,mean)))".to_owned());
     texts.extend(kernel_table().iter().map(|info| match (info.name, info.on) {
         ("field", _) => "field(trees,labels)".to_owned(),
+        ("unfolded", _) => "field(graphs,unfolded(gaussian(sst)))".to_owned(),
+        ("attributes", _) => "field(graphs,attributes(marginalized))".to_owned(),
         ("standardize", _) => "field(vectors,standardize(linear))".to_owned(),
         (name, "other kernels") => format!("{name}(field(strings,spectrum))"),
         (name, "any structure") => format!("field(trees,{name})"),

@@ -1,5 +1,6 @@
 //! The pipeline's tests.
 
 mod expressions;
+mod graphs;
 mod learning;
 mod model_file;

@@ -39,6 +39,9 @@ pub(in crate::read) struct Molecule {
     pub(super) bonds: Vec<(usize, usize, Order)>,
 }
 
+/// The parser recurses along chains, and perception can take quadratic memory.
+const MOST_ATOMS: usize = 5000;
+
 /// The elements that SMILES writes without brackets.
 const ORGANIC: [&str; 11] = ["*", "B", "C", "N", "O", "P", "S", "F", "Cl", "Br", "I"];
 
@@ -46,6 +49,9 @@ impl Molecule {
     pub(in crate::read) fn from_smiles(text: &str) -> Result<Self, String> {
         // What follows white space is a name or an extension.
         let text = text.split_whitespace().next().ok_or("the SMILES is empty")?;
+        if text.bytes().filter(|&it| it.is_ascii_alphabetic() || it == b'*').count() > MOST_ATOMS {
+            return Err(format!("the SMILES has over {MOST_ATOMS} letters"));
+        }
         let smiles = WildcardSmiles::from_str(text).map_err(|error| {
             let (cause, at) = (error.smiles_error(), error.start() + 1);
             format!("{} is not SMILES at character {at} ({cause})", quote(text))
@@ -60,6 +66,9 @@ impl Molecule {
     pub(super) fn perceived(mut self) -> Result<Self, String> {
         if self.atoms.is_empty() {
             return Ok(self);
+        }
+        if self.atoms.len() > MOST_ATOMS {
+            return Err(format!("the molecule has over {MOST_ATOMS} atoms"));
         }
         self.separate_charges();
         let smiles = WildcardSmiles::from_str(&self.spelling());

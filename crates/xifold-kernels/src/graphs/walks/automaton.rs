@@ -7,6 +7,9 @@ use xifold_structures::{DenseLabels, Graphs};
 use crate::graphs::colours::Level;
 use crate::lists::Lists;
 
+/// A graph that takes longer to refine, such as a long path, is left unmerged.
+const MOST_ROUNDS: usize = 64;
+
 /// What a walk weighs in one graph.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Weights {
@@ -63,12 +66,16 @@ impl Automaton {
         // States from which the same walks lead are merged. Attributes are taken to differ.
         let first = |state| if attributes.is_some() { nodes[state] as u32 } else { label(state) };
         let mut classes = Level::refine(nodes.len(), |state, _| first(state));
-        loop {
+        for round in 1.. {
             let finer = Level::refine(nodes.len(), |state, pairs| {
                 pairs.extend(links.get(state).iter().map(|it| [it.1, classes.of_node[it.0]]));
                 classes.of_node[state]
             });
             if finer.len() == classes.len() {
+                break;
+            }
+            if round == MOST_ROUNDS {
+                classes = Level::refine(nodes.len(), |state, _| state as u32);
                 break;
             }
             classes = finer;

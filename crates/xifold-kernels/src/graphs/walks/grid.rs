@@ -322,7 +322,8 @@ impl Product for Grid<'_> {
     fn advance(&mut self, mix: Mix) {
         #[cfg(target_arch = "x86_64")]
         if let Some(simd) = pulp::x86::V4::try_new() {
-            return simd.vectorize(
+            return crate::simd::with_avx512(
+                simd,
                 #[inline(always)]
                 || {
                     self.step(
