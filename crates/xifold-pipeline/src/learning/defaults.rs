@@ -65,7 +65,12 @@ fn trees(forest: &Forest, size: usize) -> Vec<String> {
         (format!("normalize(ptk(mu={decay}))"), format!("normalize(st(lambda={decay}))"));
     let mut list = if pairs <= 1e10 {
         let subset = format!("normalize(sst(lambda=[{},{decay}]))", decay / 4.0);
-        vec![partial.clone(), format!("sum({partial}, {complete})"), subset]
+        vec![
+            partial.clone(),
+            format!("gaussian({partial})"),
+            format!("sum({partial}, {complete})"),
+            subset,
+        ]
     } else {
         vec![complete]
     };

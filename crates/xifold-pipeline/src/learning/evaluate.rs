@@ -60,7 +60,7 @@ impl Trainer {
         let mut job = self.job_to_assess(data, control)?;
         let all: Vec<_> = (0..job.data.len()).collect();
         let splits =
-            job.splits(&all, folds.unwrap_or_else(|| job.most_folds(&all).clamp(2, 10)), true)?;
+            job.splits(&all, folds.unwrap_or_else(|| job.most_folds(&all).clamp(2, 10)), true, 0)?;
         let places = Batch::new(&*job.data, control).distinct()?.1;
         let mut seen = 0;
         for (fold, (training, held_out)) in (1..).zip(&splits) {

@@ -6,7 +6,7 @@ use xifold_learn::metrics::spread;
 use xifold_learn::{Example, Folds};
 use xifold_structures::Dataset;
 
-use super::race::Split;
+use super::race::{LEAST_RACED, Split};
 use super::search::search;
 use super::source::used_fields;
 use super::targets::{Targets, labelled};
@@ -147,8 +147,10 @@ impl<'a> Job<'a> {
         items: &[usize],
         folds: usize,
         by_group: bool,
+        repeat: usize,
     ) -> Result<Vec<Split>> {
-        let (strata, seed) = (self.targets.strata(items), self.settings.seed);
+        let (strata, seed) =
+            (self.targets.strata(items), self.settings.seed ^ (repeat as u64) << 48);
         let folds = match self.groups.as_ref().filter(|_| by_group) {
             Some(groups) => Folds::grouped(&picked(groups, items), &strata, folds, seed)?,
             None => Folds::stratified(&strata, folds, seed)?,
@@ -165,11 +167,16 @@ impl<'a> Job<'a> {
         }
         // A single group cannot be held out, so its items are.
         let groups = self.most_folds(items);
-        self.splits(
-            items,
-            self.settings.folds.min(if groups > 1 { groups } else { items.len() }),
-            groups > 1,
-        )
+        let folds = self.settings.folds.min(if groups > 1 { groups } else { items.len() });
+        let repeats =
+            (0..self.repeats(items)).map(|repeat| self.splits(items, folds, groups > 1, repeat));
+        Ok(repeats.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// How often a search on `items` is shuffled anew. On few items, the luck of one shuffle outweighs
+    /// the differences between good kernels. Groups leave little to shuffle.
+    pub(super) fn repeats(&self, items: &[usize]) -> usize {
+        if items.len() < LEAST_RACED && self.groups.is_none() { 3 } else { 1 }
     }
 
     /// What the errors on `items` weigh in a search.

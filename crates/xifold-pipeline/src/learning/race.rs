@@ -13,7 +13,7 @@ use crate::Expression;
 /// The default costs, for a kernel with k(x, x) near 1 and targets of spread 1.
 const COSTS: [f64; 9] = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0];
 /// Below this many items, two folds say too little to drop anything by, and all folds are cheap.
-const LEAST_RACED: usize = 500;
+pub(super) const LEAST_RACED: usize = 500;
 /// The folds that every kernel gets.
 const FIRST_FOLDS: usize = 2;
 /// The most folds in memory at once.
@@ -36,6 +36,8 @@ pub(super) struct Entry {
 pub(super) struct Race<'a> {
     job: &'a Job<'a>,
     splits: Vec<Split>,
+    /// The number of items, each of which is held out once per repeat.
+    items: usize,
     /// The weight of each held-out item, in the order of the folds.
     weights: Vec<f64>,
 }
@@ -43,7 +45,8 @@ pub(super) struct Race<'a> {
 impl<'a> Race<'a> {
     pub(super) fn new(job: &'a Job<'a>, splits: Vec<Split>) -> Self {
         let held_out: Vec<_> = splits.iter().flat_map(|split| split.1.iter().copied()).collect();
-        Self { weights: job.scoring_weights(&held_out), job, splits }
+        let items = splits.first().map_or(0, |split| split.0.len() + split.1.len());
+        Self { weights: job.scoring_weights(&held_out), items, job, splits }
     }
 
     pub(super) fn folds(&self) -> usize {
@@ -59,7 +62,7 @@ impl<'a> Race<'a> {
         leader: Option<&Entry>,
         control: &Control,
     ) -> Result<Entry> {
-        let first = if self.weights.len() < LEAST_RACED { FOLDS_AT_ONCE } else { FIRST_FOLDS };
+        let first = if self.items < LEAST_RACED { FOLDS_AT_ONCE } else { FIRST_FOLDS };
         let (first, rest) = self.splits.split_at(first.min(self.splits.len()));
         let mut entries = Vec::new();
         self.heat(kernel, source, first, &mut entries, control)?;
@@ -130,7 +133,7 @@ impl<'a> Race<'a> {
     fn is_past_best(&self, entries: &[Entry]) -> bool {
         let best = self.mean(self.best(entries));
         let worse = entries.iter().rev().take_while(|entry| self.mean(entry) > best).count();
-        self.weights.len() >= LEAST_RACED && worse >= PATIENCE
+        self.items >= LEAST_RACED && worse >= PATIENCE
     }
 
     /// The first entry of least loss.

@@ -104,7 +104,7 @@ impl Contest<'_> {
             predictor,
             trials: self.trials,
             best,
-            folds: self.race.folds(),
+            folds: self.race.folds() / job.repeats(self.items),
             searched: self.items.len(),
             left_out: job.left_out,
         })
