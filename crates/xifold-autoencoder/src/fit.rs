@@ -85,20 +85,20 @@ impl Settings {
         if width == 0 {
             return Err(AutoencoderError::NoSignal);
         }
-        let mut pushes = xi.columns().pushes();
-        if kind != Kind::Trees {
-            pushes.resize(1, Push::default());
-        }
-        let reserve_model = |dimension: usize| {
-            let size = System::size(&pushes, features.len(), dimension);
-            let needed = Bytes::of::<f64>(size + width as f64 * dimension as f64);
+        let reserve = |dimension: usize, beside: f64| {
+            let needed = Bytes::of::<f64>(width as f64 * dimension as f64 + beside);
             control.reserve(&format!("a model of dimension {dimension}"), needed)
         };
 
         let norm = xi.norm();
         let wanted = match dimension {
             Dimension::Fixed(count) => {
-                reserve_model(count.min(rows).min(width))?;
+                let count = count.min(rows).min(width);
+                // No position's B takes more than p² values, nor all of them more than twice U.
+                let positions =
+                    if let Structures::Trees(forest) = data { forest.widest() } else { 1 };
+                let columns = features.len() + positions.saturating_mul(count).min(2 * width);
+                reserve(count, count as f64 * columns as f64)?;
                 Wanted::Count(count)
             }
             Dimension::Energy(share) => Wanted::Norm(norm * share.sqrt()),
@@ -116,12 +116,15 @@ impl Settings {
             spectrum = self.span_cut_rows(&xi, spectrum, control)?;
         }
         let Spectrum { values, vectors, converged } = spectrum;
-        reserve_model(values.len())?;
-
         let columns = xi.into_columns();
+        let mut pushes = columns.pushes();
+        if kind != Kind::Trees {
+            pushes.resize(1, Push::default());
+        }
         let extent =
             Extent { horizon: self.horizon, levels: levels(&columns), routes: columns.routes() };
         let system_size = System::size(&pushes, features.len(), values.len());
+        reserve(values.len(), system_size)?;
         let basis_is_smaller = ((width * values.len()) as f64) < system_size;
         let weights = if exact && kind == Kind::Trees && may_keep_basis && basis_is_smaller {
             Weights::Basis(Basis { columns, states: vectors.transpose().to_owned() })

@@ -17,7 +17,7 @@ use crate::commands::Command;
 use crate::session::{Globals, Session};
 
 // The system allocator returns large blocks at once and takes them back in small pages, which
-// costs the solvers a good share of their time in page faults.
+// makes small fits about a fifth slower.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -41,13 +41,12 @@ pub enum Products {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Xi<'a> {
-    columns: Columns,
     kind: Kind<'a>,
 }
 
 enum Kind<'a> {
     Sequences(Box<Lazy<'a>>),
-    Trees { dag: SubtreeDag, matrix: Box<SparseOperator> },
+    Trees { dag: SubtreeDag, columns: Columns, matrix: Box<SparseOperator> },
 }
 
 /// Sequences, whose products may never be needed if the Gram matrix serves.
@@ -56,6 +55,8 @@ struct Lazy<'a> {
     partition: Partition,
     products: Products,
     engine: OnceLock<Engine>,
+    /// Listed on demand, so that a hopeless fit is refused first.
+    columns: OnceLock<Columns>,
 }
 
 enum Engine {
@@ -83,11 +84,7 @@ impl<'a> Xi<'a> {
             let count = toeplitz.shape().1;
             let work = format!("the data matrix, with {count} columns,");
             control.reserve(&work, Bytes::of::<[u64; 12]>(count as f64))?;
-            let columns = toeplitz.columns();
-            Ok(Self {
-                columns,
-                kind: Kind::Sequences(Box::new(Lazy::new(toeplitz, control.memory()))),
-            })
+            Ok(Self { kind: Kind::Sequences(Box::new(Lazy::new(toeplitz, control.memory()))) })
         };
         match data {
             Structures::Sequences(sequences) => of_sequences(sequences),
@@ -96,8 +93,11 @@ impl<'a> Xi<'a> {
                 let dag = SubtreeDag::new(forest);
                 let (columns, matrix) = trees::build(forest, &dag, horizon, control)?;
                 Ok(Self {
-                    columns,
-                    kind: Kind::Trees { dag, matrix: Box::new(SparseOperator::new(matrix)) },
+                    kind: Kind::Trees {
+                        dag,
+                        columns,
+                        matrix: Box::new(SparseOperator::new(matrix)),
+                    },
                 })
             }
         }
@@ -122,12 +122,20 @@ impl<'a> Xi<'a> {
 
     /// What the columns stand for.
     pub fn columns(&self) -> &Columns {
-        &self.columns
+        match &self.kind {
+            Kind::Sequences(lazy) => lazy.columns.get_or_init(|| lazy.toeplitz.columns()),
+            Kind::Trees { columns, .. } => columns,
+        }
     }
 
     /// Frees all but the columns.
     pub fn into_columns(self) -> Columns {
-        self.columns
+        match self.kind {
+            Kind::Sequences(lazy) => {
+                lazy.columns.into_inner().unwrap_or_else(|| lazy.toeplitz.columns())
+            }
+            Kind::Trees { columns, .. } => columns,
+        }
     }
 
     /// For trees, the subtrees that the rows stand for.
@@ -164,13 +172,13 @@ impl<'a> Xi<'a> {
 
     /// For each length of route in turn, its columns and the part of Ξ that they make up.
     pub fn levels(&self) -> impl Iterator<Item = (Vec<u32>, SparseOperator)> + '_ {
-        let depths = self.columns.depths();
+        let depths = self.columns().depths();
         let mut levels = vec![Vec::new(); depths.iter().max().map_or(0, |&last| last as usize + 1)];
         (0..).zip(depths).for_each(|(column, depth)| levels[depth as usize].push(column));
         levels.into_iter().enumerate().map(|(depth, columns)| {
             let part = match &self.kind {
                 Kind::Sequences(lazy) => lazy.toeplitz.sparse(depth..depth + 1),
-                Kind::Trees { matrix, dag } => {
+                Kind::Trees { matrix, dag, .. } => {
                     let all = columns
                         .iter()
                         .filter_map(|&it| matrix.by_columns().outer_view(it as usize));
@@ -204,8 +212,8 @@ impl<'a> Xi<'a> {
 impl<'a> Lazy<'a> {
     fn new(toeplitz: Toeplitz<'a>, budget: Bytes) -> Self {
         let partition = Partition::cheapest(&toeplitz);
-        let mut lazy =
-            Self { toeplitz, partition, products: Products::Fft, engine: OnceLock::new() };
+        let (engine, columns) = Default::default();
+        let mut lazy = Self { toeplitz, partition, products: Products::Fft, engine, columns };
         // Memory that leaves the solver too little counts before time. Filling it takes time too,
         // spread here over the few hundred products of a small fit.
         let rank = |&products: &Products| {

@@ -55,9 +55,9 @@ impl Fit {
         let label_kernel = self.label_kernel.as_deref().map(one_kernel).transpose()?;
         let data = self.reader.load_field(&self.data, None, session)?;
         let (dimension, remedy) = match (self.dimension, self.energy) {
-            (Some(count), _) => (Dimension::Fixed(count.get()), "try a smaller -p or --horizon"),
+            (Some(count), _) => (Dimension::Fixed(count.get()), "try --horizon H or a smaller -p"),
             (_, Some(share)) => {
-                (Dimension::Energy(share), "try -p, or a smaller --energy or --horizon")
+                (Dimension::Energy(share), "try --horizon H, a smaller --energy or -p")
             }
             _ => (Dimension::Exact, "try -p in place of --exact, or a small --horizon"),
         };
