@@ -69,21 +69,6 @@ impl Benchmark {
     }
 }
 
-pub(crate) fn defaults(data: &Data) -> Result<()> {
-    let mut failed = 0;
-    for benchmark in &BENCHMARKS {
-        let outcome = benchmark.check(data);
-        failed += usize::from(outcome.is_err());
-        println!(
-            "{:23} {}",
-            benchmark.name,
-            outcome.unwrap_or_else(|error| format!("FAILED: {error:#}"))
-        );
-    }
-    ensure!(failed == 0, "{failed} benchmarks failed");
-    Ok(())
-}
-
 /// The published percentages are those of the lecture "Kernels for Structured Data".
 pub(crate) fn tree_kernels(data: &Data) -> Result<()> {
     let decays = "lambda=[0.1,0.2,0.4,0.7,1]";

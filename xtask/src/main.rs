@@ -13,8 +13,6 @@ use crate::data::Data;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Train with default settings on six public benchmarks, and check the test scores against floors
-    Accuracy,
     /// Set the subtree, subset-tree and polynomial subset-tree kernels on INEX beside published figures
     TreeKernels,
     /// Check results on the public data against reference values
@@ -28,7 +26,6 @@ fn main() -> Result<()> {
     let task = Task::parse();
     let data = Data::from_environment()?;
     match task {
-        Task::Accuracy => accuracy::defaults(&data),
         Task::TreeKernels => accuracy::tree_kernels(&data),
         Task::Verify { filter } => verify::run(&data, filter.unwrap_or_default()),
     }

@@ -19,8 +19,7 @@ pub(super) fn check(data: &Data, checks: &mut Checks) {
     checks.run("learning: SVMs against LIBSVM", || machines(&Reference::load(data)?));
     checks.run("learning: kernel PCA against scikit-learn", || components(&Reference::load(data)?));
     checks.run("learning: a cache of a tenth of the matrix", || small_cache(data));
-    // `cargo xtask accuracy` runs them all, those that miss their floor included.
-    for benchmark in [&BENCHMARKS[0], &BENCHMARKS[3], &BENCHMARKS[4]] {
+    for benchmark in &BENCHMARKS {
         checks.run(&format!("learning: default score on {}", benchmark.name), || {
             benchmark.check(data)
         });

@@ -54,10 +54,12 @@ fn a_search_scores_as_separate_training_on_each_fold_does() {
         for (data, strata) in [(&data, &classes), (&values, &bands)] {
             let tight =
                 |kernel: &str, costs: &[f64]| Trainer { tolerance: 1e-9, ..trainer(kernel, costs) };
-            let folds = Folds::stratified(strata, 5, 0).unwrap();
+            // So few items are shuffled three times.
+            let shuffles =
+                [0, 1 << 48, 2 << 48].map(|seed| Folds::stratified(strata, 5, seed).unwrap());
             for trial in tight(kernel, &[1.0, 30.0]).train(data, &control).unwrap().trials {
-                let score = |fold| {
-                    let (training, test) = folds.split(fold);
+                let score = |fold: usize| {
+                    let (training, test) = shuffles[fold / 5].split(fold % 5);
                     let (training, test) =
                         (data.select(&training).unwrap(), data.select(&test).unwrap());
                     let model = tight(&trial.kernel.to_string(), &[trial.c])
@@ -68,7 +70,7 @@ fn a_search_scores_as_separate_training_on_each_fold_does() {
                         .score()
                 };
                 let power = if std::ptr::eq(data, &values) { 2.0 } else { 1.0 };
-                let mean = (0..5).map(|fold| score(fold).powf(power)).sum::<f64>() / 5.0;
+                let mean = (0..15).map(|fold| score(fold).powf(power)).sum::<f64>() / 15.0;
                 assert_close(&[trial.score.unwrap().powf(power)], &[mean]);
             }
         }
