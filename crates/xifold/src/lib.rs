@@ -16,6 +16,7 @@
 pub use xifold_autoencoder as autoencoder;
 pub use xifold_core as core;
 pub use xifold_formats as formats;
+pub use xifold_generative as generative;
 pub use xifold_kernels as kernels;
 pub use xifold_learn as learn;
 pub use xifold_pipeline as pipeline;
