@@ -72,12 +72,10 @@ impl Settings {
         control: &Control,
     ) -> Result<Autoencoder> {
         let (dimension, horizon) = self.checked()?;
-        let kind = match data {
-            Structures::Sequences(sequences) if sequences.are_vectors() => Kind::Vectors,
-            Structures::Sequences(_) => Kind::Sequences,
-            Structures::Trees(_) => Kind::Trees,
-            Structures::Graphs(graphs) => return crate::graphs::fit(self, graphs, control),
-        };
+        if let Structures::Graphs(graphs) = data {
+            return crate::graphs::fit(self, graphs, control);
+        }
+        let kind = Kind::of(data);
         let features = Features::of(data.labels(), self.presence)?;
         let training = features.training_data(data)?;
         let xi = Xi::new(&training, horizon, control)?;
@@ -117,12 +115,7 @@ impl Settings {
         }
         let Spectrum { values, vectors, converged } = spectrum;
         let columns = xi.into_columns();
-        let mut pushes = columns.pushes();
-        if kind != Kind::Trees {
-            pushes.resize(1, Push::default());
-        }
-        let extent =
-            Extent { horizon: self.horizon, levels: levels(&columns), routes: columns.routes() };
+        let (pushes, extent) = (pushes_of(&columns, kind), Extent::of(&columns, self.horizon));
         let system_size = System::size(&pushes, features.len(), values.len());
         reserve(values.len(), system_size)?;
         let basis_is_smaller = ((width * values.len()) as f64) < system_size;
@@ -131,7 +124,7 @@ impl Settings {
         } else {
             let dense = kind != Kind::Trees;
             Weights::System(System::new(
-                vectors.as_ref(),
+                [vectors.as_ref(); 2],
                 &columns,
                 &pushes,
                 features.len(),
@@ -150,7 +143,7 @@ impl Settings {
         })
     }
 
-    fn checked(&self) -> Result<(Dimension, Option<NonZeroUsize>)> {
+    pub(crate) fn checked(&self) -> Result<(Dimension, Option<NonZeroUsize>)> {
         let refuse = |range| Err(AutoencoderError::Setting(range));
         match (self.dimension, self.horizon) {
             (_, Some(0)) => refuse("the horizon must be at least 1"),
@@ -208,6 +201,11 @@ fn depth(data: &Structures) -> usize {
     }
 }
 
-fn levels(columns: &Columns) -> usize {
-    columns.depths().into_iter().max().map_or(0, |deepest| deepest as usize + 1)
+/// The push maps. Sequences have exactly one, even if it is empty.
+pub(crate) fn pushes_of(columns: &Columns, kind: Kind) -> Vec<Push> {
+    let mut pushes = columns.pushes();
+    if kind != Kind::Trees {
+        pushes.resize(1, Push::default());
+    }
+    pushes
 }

@@ -2,6 +2,8 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 use xifold_structures::{Labels, Structures, SymbolLabels};
 
+use xifold_xi::Columns;
+
 use crate::AutoencoderError;
 use crate::error::Result;
 use crate::features::{Features, describe};
@@ -46,6 +48,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub(crate) fn of(data: &Structures) -> Self {
+        match data {
+            Structures::Sequences(sequences) if sequences.are_vectors() => Self::Vectors,
+            Structures::Sequences(_) => Self::Sequences,
+            Structures::Trees(_) => Self::Trees,
+            Structures::Graphs(_) => Self::Graphs,
+        }
+    }
     pub(crate) fn describe(self, labels: &Labels) -> String {
         let labels = if self == Self::Graphs {
             crate::graphs::node_labels(labels)
@@ -67,6 +77,13 @@ pub(crate) struct Extent {
     pub(crate) horizon: Option<usize>,
     pub(crate) levels: usize,
     pub(crate) routes: usize,
+}
+
+impl Extent {
+    pub(crate) fn of(columns: &Columns, horizon: Option<usize>) -> Self {
+        let levels = columns.depths().into_iter().max().map_or(0, |deepest| deepest as usize + 1);
+        Self { horizon, levels, routes: columns.routes() }
+    }
 }
 
 impl Autoencoder {
@@ -144,7 +161,7 @@ impl Autoencoder {
             }
             Weights::Basis(basis) => {
                 let pushes = basis.columns.pushes().into_iter();
-                Box::new(pushes.map(|push| dense_transition(basis.states.transpose(), &push)))
+                Box::new(pushes.map(|push| dense_transition([basis.states.transpose(); 2], &push)))
             }
         }
     }

@@ -64,10 +64,11 @@ pub(crate) mod matrix {
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Mat<f64>, D::Error> {
         let (rows, columns, values) = <(u32, u32, Vec<f64>)>::deserialize(from)?;
         let (rows, columns) = (rows as usize, columns as usize);
-        // Every matrix is part of an orthonormal basis, or a product of two such parts.
-        let plausible = values.iter().all(|value| value.abs() <= 2.0);
-        if rows == 0 || rows.checked_mul(columns) != Some(values.len()) || !plausible {
-            return Err(D::Error::custom("a matrix has the wrong size or values out of range"));
+        let finite = values.iter().all(|value| value.is_finite());
+        if rows == 0 || rows.checked_mul(columns) != Some(values.len()) || !finite {
+            return Err(D::Error::custom(
+                "a matrix has the wrong size or a value that is not finite",
+            ));
         }
         Ok(MatRef::from_column_major_slice(&values, rows, columns).to_owned())
     }

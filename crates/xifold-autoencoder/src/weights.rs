@@ -53,9 +53,10 @@ impl System {
         dimension as f64 * (inputs + columns) as f64
     }
 
-    /// The system for the orthonormal columns of `vectors`, which has a row per column of Ξ.
+    /// The system with A = Lᵀ E and B = Lᵀ P R, for `sides` L and R that have a row per column of Ξ.
+    /// In a plain fit both are U.
     pub(crate) fn new(
-        vectors: MatRef<'_, f64>,
+        sides: [MatRef<'_, f64>; 2],
         columns: &Columns,
         pushes: &[Push],
         inputs: usize,
@@ -65,17 +66,17 @@ impl System {
         let stage =
             control.stage("forming the system", pushes.iter().map(|push| push.to.len()).sum());
         let transition = |push: &Push| {
-            let transition = if always_dense || vectors.ncols() <= 2 * push.to.len() {
-                Transition::Dense(dense_transition(vectors, push))
+            let transition = if always_dense || sides[0].ncols() <= 2 * push.to.len() {
+                Transition::Dense(dense_transition(sides, push))
             } else {
-                let [to, from] =
-                    [&push.to, &push.from].map(|it| rows(vectors, it).transpose().to_owned());
+                let factor = |side, picked| rows(side, picked).transpose().to_owned();
+                let (to, from) = (factor(sides[0], &push.to), factor(sides[1], &push.from));
                 Transition::Factored { to, from }
             };
             stage.advance(push.to.len()).map(|()| transition)
         };
         let transitions = pushes.iter().map(transition).collect::<Result<_, _>>()?;
-        Ok(Self { input: input_matrix(vectors, columns, inputs), transitions })
+        Ok(Self { input: input_matrix(sides[0], columns, inputs), transitions })
     }
 }
 
@@ -90,17 +91,17 @@ pub(crate) fn input_matrix(vectors: MatRef<'_, f64>, columns: &Columns, inputs: 
     matrix
 }
 
-/// B = Uᵀ P U.
-pub(crate) fn dense_transition(vectors: MatRef<'_, f64>, push: &Push) -> Mat<f64> {
+/// B = Lᵀ P R.
+pub(crate) fn dense_transition([left, right]: [MatRef<'_, f64>; 2], push: &Push) -> Mat<f64> {
     const ROWS: usize = 4096;
-    let mut sum = Mat::zeros(vectors.ncols(), vectors.ncols());
+    let mut sum = Mat::zeros(left.ncols(), right.ncols());
     for (to, from) in push.to.chunks(ROWS).zip(push.from.chunks(ROWS)) {
-        sum += inner_products(rows(vectors, to).as_ref(), rows(vectors, from).as_ref());
+        sum += inner_products(rows(left, to).as_ref(), rows(right, from).as_ref());
     }
     sum
 }
 
-fn rows(matrix: MatRef<'_, f64>, picked: &[u32]) -> Mat<f64> {
+pub(crate) fn rows(matrix: MatRef<'_, f64>, picked: &[u32]) -> Mat<f64> {
     let mut rows = Mat::zeros(picked.len(), matrix.ncols());
     let columns = rows.par_col_iter_mut().zip(matrix.par_col_iter());
     columns.with_min_len(1 + (1 << 14) / (1 + picked.len())).for_each(|(to, from)| {
@@ -138,7 +139,7 @@ impl Transition {
     pub(crate) fn norm_bound(&self) -> f64 {
         match self {
             Self::Dense(matrix) => matrix.norm_l2().min(1.0),
-            Self::Factored { to, from } => to.norm_l2().min(1.0) * from.norm_l2().min(1.0),
+            Self::Factored { to, from } => (to.norm_l2() * from.norm_l2()).min(1.0),
         }
     }
 }

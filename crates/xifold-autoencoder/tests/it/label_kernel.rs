@@ -2,8 +2,8 @@ use faer::{Mat, Side};
 use proptest::prelude::*;
 use xifold_autoencoder::{Codec, Dimension, KernelAutoencoder, LabelView, Pool, Settings};
 use xifold_core::Control;
-use xifold_kernels::{Kernel, KernelExt, LabelCounts, Transform};
-use xifold_structures::Structures;
+use xifold_kernels::{Kernel, KernelExt, LabelCounts, Spectrum, Transform};
+use xifold_structures::{Sequences, Structures};
 
 use crate::naive::{Node, Sample, assert_close, config, samples};
 
@@ -80,5 +80,32 @@ proptest! {
             let chosen = (0..nodes.len()).find(|&it| training.labels().get(it) == decoded.labels().get(item));
             prop_assert!(scores[chosen.unwrap()] > scores.max().unwrap() - 1e-6);
         }
+    }
+}
+
+#[test]
+fn many_coordinates_give_the_same_fit_without_being_spelled_out() {
+    let word = |at: usize| format!("{:x}", at * at % 397 * 7919);
+    let tree = |at: usize| format!("(S {} (P {} () {}))", word(at), word(at / 2), word(3 * at + 1));
+    let trees = xifold_formats::parse_brackets((0..150).map(tree)).unwrap().into();
+    let lists = (0..80).map(|at| (0..at % 6).map(move |step| word(at * 5 + step)));
+    let control = Control::default();
+    for (data, horizon) in [(trees, None), (Sequences::from_tokens(lists).unwrap().into(), Some(3))]
+    {
+        let fit = |dimension| {
+            let settings = Settings { horizon, presence: true, ..Settings::new(dimension) };
+            let kernel = Spectrum::new(2).unwrap();
+            KernelAutoencoder::fit(kernel, LabelView::Spelled, &settings, &data, &control).unwrap()
+        };
+        // Only a fixed dimension takes the dual route.
+        let spelled_out = fit(Dimension::Energy(0.6));
+        let dual = fit(Dimension::Fixed(spelled_out.system().dimension()));
+        assert!(dual.system().label_template().width() > 64);
+        assert!((dual.system().energy() - spelled_out.system().energy()).abs() < 1e-10);
+        let [found, expected] = [&dual, &spelled_out].map(|model| {
+            let states = model.fold(&data, None, &control).unwrap();
+            states.as_matrix() * states.as_matrix().transpose()
+        });
+        assert_close(&found, &expected, 1e-5);
     }
 }

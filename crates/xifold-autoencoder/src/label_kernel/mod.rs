@@ -1,5 +1,7 @@
 //! The autoencoder with a kernel on labels.
 
+mod dual;
+
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
@@ -14,10 +16,13 @@ use crate::error::Result;
 use crate::features::Features;
 use crate::model::Kind;
 use crate::weights::Weights;
-use crate::{Autoencoder, AutoencoderError, Codec, Pool, Settings, States};
+use crate::{Autoencoder, AutoencoderError, Codec, Dimension, Pool, Settings, States};
 
 /// The share of the largest k(x, x) by which the coordinates may miss a kernel value.
 const TOLERANCE: f64 = 1e-12;
+
+/// Up to this many coordinates are cheap enough to give to every node.
+const FEW_COORDINATES: usize = 64;
 
 /// What a label is to the kernel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,12 +64,21 @@ fn distinct(labels: &Labels) -> Result<(Labels, Vec<usize>)> {
     Ok((labels.select(firsts)?, places))
 }
 
+/// `data` with each label replaced by a symbol of the number at its place.
+fn as_symbols(data: &Structures, places: &[usize]) -> Result<Structures> {
+    let count = places.iter().max().map_or(0, |last| last + 1);
+    let names: Vocabulary = (0..count).map(|place| place.to_string()).collect();
+    let symbols = places.iter().map(|&place| place as u32).collect();
+    Ok(data.with_labels(SymbolLabels::new(names, symbols)?)?)
+}
+
 /// An autoencoder whose labels are compared by a kernel in place of the dot product.
 ///
 /// Labels are replaced by coordinates whose dot products are the kernel's values, on the span of the
 /// training labels. So a new label resembles the known ones as far as the kernel says, and a node
 /// decodes to the training label that is nearest in the kernel's feature space. For L distinct labels
-/// whose kernel matrix has rank r, the coordinates take O(Lr²) time, and r values per node.
+/// whose kernel matrix has rank r, the coordinates take O(Lr²) time. A fit of a fixed dimension on
+/// trees or symbols then works on the labels as symbols; any other gives each node r values.
 ///
 /// ```
 /// use xifold_autoencoder::{Codec, Dimension, KernelAutoencoder, LabelView, Pool, Settings};
@@ -147,10 +161,23 @@ impl<K: Kernel> KernelAutoencoder<K> {
             return Err(AutoencoderError::NoSignal);
         }
 
-        let coordinates = data.with_labels(rows_as_labels(factor.as_ref(), &places, control)?)?;
         let triangle = rows_as_labels(factor.as_ref(), &pivots, control)?;
-        drop(factor);
-        let system = settings.fit_in_form(&coordinates, false, control)?;
+        // Series of vectors repeat no label, and their own products are the faster.
+        let repeats = matches!(data, Structures::Trees(_)) || labels.as_symbols().is_some();
+        let system = match settings.checked()?.0 {
+            Dimension::Fixed(count) if repeats && pivots.len() > FEW_COORDINATES => {
+                let coordinates =
+                    rows_as_labels(factor.as_ref(), &Vec::from_iter(0..labels.len()), control)?;
+                drop(factor);
+                dual::fit(settings, count, &as_symbols(data, &places)?, coordinates, control)?
+            }
+            _ => {
+                let coordinates =
+                    data.with_labels(rows_as_labels(factor.as_ref(), &places, control)?)?;
+                drop(factor);
+                settings.fit_in_form(&coordinates, false, control)?
+            }
+        };
         let mut is_pivot = vec![false; labels.len()];
         pivots.iter().for_each(|&pivot| is_pivot[pivot] = true);
         let labels = labels
@@ -229,9 +256,7 @@ impl<K: Kernel> Codec for KernelAutoencoder<K> {
         }
         let (labels, places) = distinct(data.labels())?;
         // As symbols, the distinct labels go through A once each.
-        let symbols = places.into_iter().map(|place| place as u32).collect();
-        let names: Vocabulary = (0..labels.len()).map(|place| place.to_string()).collect();
-        let data = data.with_labels(SymbolLabels::new(names, symbols)?)?;
+        let data = as_symbols(data, &places)?;
         let system =
             self.system.with_inputs(data.labels(), self.inputs(&labels, control)?.as_ref())?;
         system.encode_as(&data, pool, control)
