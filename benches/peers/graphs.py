@@ -12,7 +12,6 @@ pairs.
 import json
 import multiprocessing
 import random
-import resource
 import subprocess
 import sys
 import tempfile
@@ -95,10 +94,10 @@ def grakel_run(path: Path, job: Job) -> tuple[float, float, float]:
         kernel = kernels.RandomWalkLabeled(lamda=float(arguments.split(",")[0].split("=")[1]))
     inputs = []
     for labels, arcs in graphs:
-        # Lists of neighbours keep the isolated nodes, which a set of edges would lose.
-        neighbors: dict[int, list[int]] = {node: [] for node in labels}
+        # Given as edges or as lists of neighbours, isolated nodes are lost or fail.
+        neighbors: dict[int, dict[int, float]] = {node: {} for node in labels}
         for one, other in arcs:
-            neighbors[one].append(other)
+            neighbors[one][other] = 1.0
         inputs.append(Peer(neighbors, labels, graph_format="dictionary"))
     start = time.perf_counter()
     matrix = kernel.fit_transform(inputs)
@@ -107,7 +106,9 @@ def grakel_run(path: Path, job: Job) -> tuple[float, float, float]:
         # GraKeL also counts the pairs of nodes whose labels differ.
         counts = np.bincount([label for labels, _ in graphs for label in labels.values()])
         total -= float(counts.sum() ** 2 - counts @ counts)
-    return seconds, total, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    # getrusage would report the parent's peak if that is higher.
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return seconds, total, int(peak) / 1000
 
 
 def bench(path: Path, kernel: str, runs: int) -> tuple[float, float, float]:

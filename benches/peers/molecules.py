@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from rdkit import Chem, RDLogger
+from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
@@ -91,6 +91,6 @@ def compare(datasets: Path, name: str) -> None:
 
 
 if __name__ == "__main__":
-    RDLogger.DisableLog("rdApp.*")
+    rdBase.DisableLog("rdApp.*")
     for chosen in sys.argv[2:] or SETS:
         compare(Path(sys.argv[1]), chosen)

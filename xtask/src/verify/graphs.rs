@@ -175,23 +175,26 @@ fn smiles_counts(data: &Data) -> Result<String> {
     Ok(format!("atoms, bonds and aromaticity of {} molecules", all.len()))
 }
 
-/// Each record also states its SMILES.
+/// Each record also states its SMILES. RDKit too refuses 18 of those, for their hydrogens.
 fn sd_files(data: &Data) -> Result<String> {
     let (mut options, mut total) = (ReadOptions::default(), 0);
     options.item.target = Some("smiles".into());
     for split in ["train", "test"] {
         let dataset =
             data.dataset(&format!("huuskonen-solubility/solubility.{split}.sdf.gz"), &options)?;
-        let smiles: Vec<_> = dataset.targets().into_iter().flatten().flatten().collect();
-        // A few write a hydrogen without brackets, which is not SMILES.
-        let valid: Vec<_> = (0..smiles.len()).filter(|&it| !smiles[it].contains("(H)")).collect();
-        let spelled = molecules(valid.iter().map(|&it| smiles[it].as_str()))?;
-        let dataset = dataset.select(&valid)?;
+        let smiles: Vec<_> = dataset.targets().into_iter().flatten().flatten().cloned().collect();
+        let lenient = ReadOptions { skip_bad: true, ..ReadOptions::default() };
+        let lines =
+            read_bytes("lines.smi", smiles.join("\n"), &lenient, &Control::default())?.dataset;
+        let kept = (0..lines.len()).map(|item| Ok(lines.id(item).parse::<usize>()? - 1));
+        let (dataset, spelled) =
+            (dataset.select(&kept.collect::<Result<Vec<_>>>()?)?, graphs(&lines)?);
         let (drawn, spelled) = (graphs(&dataset)?.canonical()?, spelled.canonical()?);
         let differs = |&item: &usize| drawn.select(&[item]) != spelled.select(&[item]);
         let wrong: Vec<_> = (0..drawn.len()).filter(differs).map(|item| dataset.id(item)).collect();
         ensure!(wrong.is_empty(), "these differ from their SMILES: {wrong:?}");
         total += drawn.len();
     }
+    ensure!(total == 1282 - 18, "{total} SMILES are read");
     Ok(format!("{total} molecules isomorphic"))
 }

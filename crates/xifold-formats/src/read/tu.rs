@@ -5,7 +5,7 @@ use xifold_structures::{Dataset, DenseLabels, GraphsBuilder, Labels, SymbolLabel
 
 use super::collect::annotate;
 use super::fault::{Fault, Parsed, list, quote};
-use super::text::{Input, finite_number, non_blank, records};
+use super::text::{Input, all_lines, finite_number, non_blank};
 use crate::{Format, Loaded, ReadError, ReadOptions};
 
 const INDICATOR: &str = "_graph_indicator.txt";
@@ -42,15 +42,22 @@ impl File {
     }
 }
 
+/// The lines that hold anything. There are no comments, since `#` may be a label.
+fn records(text: &str) -> impl Iterator<Item = &str> {
+    all_lines(text).map(str::trim_ascii).filter(|line| cells(line).next().is_some())
+}
+
 fn cells(line: &str) -> impl Iterator<Item = &str> {
-    line.split([',', ' ', '\t', ';']).filter(|cell| !cell.is_empty())
+    line.split([',', ' ', '\t', ';', '"']).filter(|cell| !cell.is_empty())
 }
 
 /// The number in `cell`, which counts from 1 to `count`, as an index.
 #[inline]
 fn index(cell: &str, count: usize, thing: &str) -> Parsed<usize> {
-    match cell.parse::<usize>() {
-        Ok(number) if (1..=count).contains(&number) => Ok(number - 1),
+    // NumPy writes whole numbers as floats unless it is told otherwise.
+    let whole = || finite_number(cell).ok().filter(|it| it.fract() == 0.0).map(|it| it as usize);
+    match cell.parse().ok().or_else(whole) {
+        Some(number) if (1..=count).contains(&number) => Ok(number - 1),
         _ => Err(Fault::at(cell, format!("{} is not a {thing} from 1 to {count}", quote(cell)))),
     }
 }

@@ -18,6 +18,8 @@ fn spellings_of_a_molecule_give_one_graph() {
         &["c1cc[nH]c1", "N1C=CC=C1", "[H]n1cccc1"],
         &["CN(=O)=O", "[O-][N+](C)=O"],
         &["[O-][n+]1ccccc1", "O=N1=CC=CC=C1", "O=n1ccccc1"],
+        &["O=c1[nH]c(=O)[nH]c(=O)[nH]1", "O=C1NC(=O)NC(=O)N1"],
+        &["Cn1c(=O)on(c2ccccc2)c1=O", "CN1C(=O)ON(C2=CC=CC=C2)C1=O"],
         &["CN=N#N", "[N-]=[N+]=NC"],
         &["c1ccccc1c1ccccc1", "C1=CC=CC=C1-c1ccccc1"],
         &["F/C=C/[C@H](N)O", "FC=CC(N)O"],
@@ -87,7 +89,7 @@ fn sd_files_match_smiles() {
 }
 
 const SET: [(&str, &str); 6] = [
-    ("T_A.txt", "1, 3\n3,1\n1, 3\n2, 2\n"),
+    ("T_A.txt", "1, 3\n3,1\n1.0e+00 \"3\"\n,\n2, 2\n"),
     ("T_edge_labels.txt", "5\n5\n5\n6\n"),
     ("T_graph_indicator.txt", "1\r\n2\r\n1\r\n2\r\n\r\n"),
     ("T_graph_labels.txt", "-1\n1\n"),

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use petgraph::unionfind::UnionFind;
 use smiles_rs::bond::Bond;
 use smiles_rs::{AromaticityStatus, WildcardSmiles};
 use xifold_structures::{GraphsBuilder, StructureError, SymbolLabels};
@@ -57,8 +58,11 @@ impl Molecule {
             format!("{} is not SMILES at character {at} ({cause})", quote(text))
         })?;
         let mut written = Self::copy_of(&smiles);
-        let outcome =
-            if written.separate_charges() { written.perceived() } else { Self::perceive(&smiles) };
+        let outcome = if written.separate_charges() | written.settle_full_rings() {
+            written.perceived()
+        } else {
+            Self::perceive(&smiles)
+        };
         outcome.map_err(|cause| format!("in {}, {cause}", quote(text)))
     }
 
@@ -71,6 +75,7 @@ impl Molecule {
             return Err(format!("the molecule has over {MOST_ATOMS} atoms"));
         }
         self.separate_charges();
+        self.settle_full_rings();
         let smiles = WildcardSmiles::from_str(&self.spelling());
         Self::perceive(&smiles.map_err(|error| error.smiles_error().to_string())?)
     }
@@ -143,6 +148,27 @@ impl Molecule {
             {
                 (self.atoms[one].charge, self.atoms[other].charge) = (1, -1);
                 (bond.2, changed) = (lower, true);
+            }
+        }
+        changed
+    }
+
+    /// Gives single bonds to the aromatic systems in which no atom has room for a double bond, as in
+    /// cyanuric acid, which `kekulize` would refuse. Returns whether there were any.
+    fn settle_full_rings(&mut self) -> bool {
+        let aromatic = || self.bonds.iter().filter(|bond| bond.2 == Order::Aromatic);
+        let mut systems = UnionFind::new(self.atoms.len());
+        aromatic().for_each(|bond| _ = systems.union(bond.0, bond.1));
+        let (systems, mut has_room) = (systems.into_labeling(), vec![false; self.atoms.len()]);
+        for ((atom, valence), &system) in self.atoms.iter().zip(self.valences()).zip(&systems) {
+            let used = valence + usize::from(atom.hydrogens.unwrap_or(0));
+            has_room[system] |= !atom.aromatic || atom.element == "*" || atom.lacking(used - 1) > 0;
+        }
+        let mut changed = false;
+        for bond in &mut self.bonds {
+            if bond.2 == Order::Aromatic && !has_room[systems[bond.0]] {
+                (bond.2, changed) = (Order::Single, true);
+                [bond.0, bond.1].into_iter().for_each(|at| self.atoms[at].aromatic = false);
             }
         }
         changed

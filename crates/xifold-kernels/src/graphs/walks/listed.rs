@@ -1,5 +1,7 @@
 //! Short walks as explicit features.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use xifold_core::Bytes;
 use xifold_structures::{Graphs, SymbolLabels};
 
@@ -14,6 +16,7 @@ pub(super) fn features(
     steps: usize,
 ) -> Result<Features> {
     let (symbols, control) = (labels.symbols(), batch.control());
+    let total = AtomicUsize::new(0);
     let (features, catalogue) = fragments::count(batch, |item| {
         // The walks of one length: their last link, their last node, and how many there are.
         let mut walks: Vec<_> =
@@ -36,6 +39,9 @@ pub(super) fn features(
                 walks.extend(graphs.links(from).map(longer));
             }
         }
+        // A caller with another way to the values should hear early that the list is too long.
+        let held = total.fetch_add(found.len(), Ordering::Relaxed) + found.len();
+        control.reserve("listing the walks", Bytes::of::<u8>(FRAGMENT_BYTES * held as f64))?;
         Ok(found)
     })?;
     let features = features.weighted(|it| lambda.powi(catalogue.links(it).len() as i32 - 1));
