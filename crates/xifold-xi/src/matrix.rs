@@ -45,8 +45,8 @@ pub struct Xi<'a> {
 }
 
 enum Kind<'a> {
-    Sequences(Box<Lazy<'a>>),
-    Trees { dag: SubtreeDag, columns: Columns, matrix: Box<SparseOperator> },
+    Sequences(Lazy<'a>),
+    Trees { dag: SubtreeDag, columns: Columns, matrix: SparseOperator },
 }
 
 /// Sequences, whose products may never be needed if the Gram matrix serves.
@@ -84,7 +84,7 @@ impl<'a> Xi<'a> {
             let count = toeplitz.shape().1;
             let work = format!("the data matrix, with {count} columns,");
             control.reserve(&work, Bytes::of::<[u64; 12]>(count as f64))?;
-            Ok(Self { kind: Kind::Sequences(Box::new(Lazy::new(toeplitz, control.memory()))) })
+            Ok(Self { kind: Kind::Sequences(Lazy::new(toeplitz, control.memory())) })
         };
         match data {
             Structures::Sequences(sequences) => of_sequences(sequences),
@@ -92,13 +92,7 @@ impl<'a> Xi<'a> {
             Structures::Trees(forest) => {
                 let dag = SubtreeDag::new(forest);
                 let (columns, matrix) = trees::build(forest, &dag, horizon, control)?;
-                Ok(Self {
-                    kind: Kind::Trees {
-                        dag,
-                        columns,
-                        matrix: Box::new(SparseOperator::new(matrix)),
-                    },
-                })
+                Ok(Self { kind: Kind::Trees { dag, columns, matrix: SparseOperator::new(matrix) } })
             }
         }
     }
@@ -195,7 +189,7 @@ impl<'a> Xi<'a> {
     fn multiply(&self, transposed: bool, x: MatRef<'_, f64>, out: MatMut<'_, f64>) {
         let dense;
         let explicit: &dyn Operator = match &self.kind {
-            Kind::Trees { matrix, .. } => &**matrix,
+            Kind::Trees { matrix, .. } => matrix,
             Kind::Sequences(lazy) => match lazy.engine() {
                 Engine::Fft(convolution) => return convolution.multiply(transposed, x, out),
                 Engine::Sparse(diagonals) => return diagonals.multiply(transposed, x, out),
