@@ -34,7 +34,8 @@ impl Demo {
         let sizes =
             [Dimension::Fixed(32), Dimension::Fixed(64), Dimension::Fixed(128), Dimension::Exact];
         let exact = sweep("trees", &sizes, [&trees, &unseen], &mut report, session)?;
-        show_round_trip(&exact, &unseen.select(&[0])?, &mut report, session)?;
+        let shown = (0..UNSEEN).find(|&item| unseen.nodes(item).len() >= 12).unwrap_or(0);
+        show_round_trip(&exact, &unseen.select(&[shown])?, &mut report, session)?;
 
         let (tones, unseen) =
             (samples::tones(TRAINING, &mut random)?, samples::tones(UNSEEN, &mut random)?);
