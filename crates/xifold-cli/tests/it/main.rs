@@ -4,3 +4,4 @@ mod autoencoder;
 mod kernels;
 mod learning;
 mod run;
+mod saved_models;
