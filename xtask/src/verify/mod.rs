@@ -2,6 +2,7 @@
 
 mod autoencoder;
 mod graphs;
+mod hmm;
 mod kernels;
 mod learning;
 mod reduction;
@@ -44,6 +45,7 @@ pub(crate) fn run(data: &Data, filter: String) -> Result<()> {
     autoencoder::check(data, &mut checks);
     kernels::check(data, &mut checks);
     graphs::check(data, &mut checks);
+    hmm::check(data, &mut checks);
     reduction::check(data, &mut checks);
     learning::check(data, &mut checks);
     println!("verify: {} passed, {} failed", checks.passed, checks.failed);

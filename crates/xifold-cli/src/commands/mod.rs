@@ -14,6 +14,7 @@ mod inspect;
 mod kernel_options;
 mod kernels;
 mod learning;
+mod map;
 mod predict;
 mod project;
 mod reconstruct;

@@ -73,6 +73,12 @@ pub(crate) struct Project {
     /// Draw the first two coordinates, coloured by class or value
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
+    /// Place every node of the trees on a topographic map, in place of kernel PCA
+    #[arg(long, conflicts_with_all = ["kernel", "dimension"])]
+    map: bool,
+    /// The points along a side of the map
+    #[arg(long, value_name = "N", default_value = "10", requires = "map", value_parser = clap::value_parser!(u8).range(2..=64))]
+    grid: u8,
     #[command(flatten)]
     items: Items,
 }
@@ -82,6 +88,10 @@ impl Project {
         let (output, plot) =
             (Output::new(self.output.as_deref())?, Plot::create(self.plot.as_deref())?);
         let (kernel, source, new) = self.items.load(session)?;
+        if self.map {
+            let (items, path) = ((&source, new.as_ref()), self.output.as_deref());
+            return super::map::run(self.grid.into(), items, (output, path), plot, session);
+        }
         let found = self.items.project(
             kernel.as_ref(),
             (&source, new.as_ref()),

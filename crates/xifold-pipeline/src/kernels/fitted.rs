@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xifold_autoencoder::Autoencoder;
 use xifold_core::Control;
-use xifold_kernels::{Batch, Features, Gram, Index, Kernel, KernelError, KernelExt};
+use xifold_generative::Map;
+use xifold_kernels::{Batch, Features, Gram, Index, Kernel, KernelError, KernelExt, LabelCounts};
 use xifold_structures::Dataset;
 
 use super::expression::Expression;
+use super::generative::{Learned, Models, models};
 use super::standardize::Scaling;
 use super::table::{Build, KernelInfo, Learn};
 use super::value::Value;
@@ -20,6 +22,8 @@ type Result<T> = std::result::Result<T, KernelError>;
 pub(super) enum State {
     Autoencoder(Arc<Autoencoder>),
     Scaling(Scaling),
+    Models(Learned<Models>),
+    Map(Learned<Arc<Map>>),
 }
 
 /// A [`Kernel`] made from an [`Expression`]. It holds no items.
@@ -63,12 +67,12 @@ impl TryFrom<Stored> for FittedKernel {
     type Error = Box<dyn std::error::Error + Send + Sync>;
 
     fn try_from(Stored { expression, states }: Stored) -> std::result::Result<Self, Self::Error> {
-        let (expression, mut unused) = (expression.parse()?, states.iter());
-        let kernel = rebuild(&expression, &mut unused)?;
-        match unused.next() {
-            None => Ok(Self { expression, states, kernel }),
-            Some(_) => Err(mismatched().into()),
+        let (expression, mut used) = (expression.parse()?, 0);
+        let kernel = rebuild(&expression, &states, &mut used)?;
+        if used < states.len() {
+            return Err(mismatched().into());
         }
+        Ok(Self { expression, states, kernel })
     }
 }
 
@@ -76,19 +80,18 @@ pub(super) fn mismatched() -> KernelError {
     KernelError::Other("the stored kernel does not match what it has learned".into())
 }
 
-fn rebuild(
-    expression: &Expression,
-    states: &mut std::slice::Iter<'_, State>,
-) -> Result<Arc<dyn Kernel>> {
+/// `used` counts the `states` that earlier kernels have taken.
+fn rebuild(expression: &Expression, states: &[State], used: &mut usize) -> Result<Arc<dyn Kernel>> {
     let mut arguments = Arguments::of(expression)?;
     for inner in &expression.kernels {
-        arguments.kernels.push(rebuild(inner, states)?);
+        arguments.kernels.push(rebuild(inner, states, used)?);
     }
     match expression.info.learn {
-        Some(Learn::State(_)) => arguments.build(states.next()),
-        _ if expression.learns() => Err(mismatched()),
-        _ => arguments.build(None),
+        Some(Learn::State(_)) => *used += 1,
+        _ if expression.learns() => return Err(mismatched()),
+        _ => {}
     }
+    arguments.build(states.get(..*used).ok_or_else(mismatched)?)
 }
 
 impl Expression {
@@ -126,7 +129,7 @@ impl Expression {
             None => {}
         }
         self.values = arguments.values.iter().map(|value| vec![value.clone()]).collect();
-        arguments.build(states.last())
+        arguments.build(states)
     }
 }
 
@@ -136,6 +139,8 @@ impl FittedKernel {
         self.states.iter().all(|state| match state {
             State::Autoencoder(model) => model.converged(),
             State::Scaling(_) => true,
+            State::Models(learned) => learned.converged,
+            State::Map(learned) => learned.converged,
         })
     }
 
@@ -190,16 +195,24 @@ impl Arguments {
 
     pub(super) fn check(&self) -> Result<()> {
         match self.info.build {
-            Build::State(check, _) => check(self),
-            _ => self.build(None).map(drop),
+            Build::State(check, _) | Build::Models(check) | Build::OverModels(check, _) => {
+                check(self)
+            }
+            _ => self.build(&[]).map(drop),
         }
     }
 
-    fn build(&self, state: Option<&State>) -> Result<Arc<dyn Kernel>> {
+    /// `states` are all that were learned up to the end of this kernel.
+    fn build(&self, states: &[State]) -> Result<Arc<dyn Kernel>> {
         match self.info.build {
             Build::Kernel(build) => build(self),
             Build::Transform(transform) => Ok(self.inner().transform(transform(self)?).shared()),
-            Build::State(_, build) => build(self, state.ok_or_else(mismatched)?),
+            Build::State(_, build) => build(self, states.last().ok_or_else(mismatched)?),
+            // This only holds the place: the kernel around it reads the state.
+            Build::Models(_) => Ok(LabelCounts.shared()),
+            Build::OverModels(_, build) => {
+                build(self, models(&states[states.len() - self.kernels.len()..])?)
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod autoencoder;
 mod expression;
 mod fitted;
+mod generative;
 mod graphs;
 mod matrix;
 mod parse;

@@ -6,7 +6,7 @@ use xifold_kernels::{KernelError, KernelExt, LabelCounts};
 
 use super::expression::{Expression, combinations};
 use super::fitted::Arguments;
-use super::table::{KernelInfo, ParameterInfo, kernel_table};
+use super::table::{Build, KernelInfo, ParameterInfo, kernel_table};
 use super::value::{Kind, Value, is_bare};
 
 /// Bounds the recursion of everything that walks an expression.
@@ -64,7 +64,7 @@ impl FromStr for Expression {
 
     fn from_str(text: &str) -> Result<Self> {
         let mut parser = Parser { text, at: 0 };
-        let expression = parser.kernel(0)?;
+        let expression = parser.kernel(0, None)?;
         match parser.peek() {
             None => Ok(expression),
             Some('+') => Err(parser.unexpected("the end; kernels are added with sum(K,K)")),
@@ -150,7 +150,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn kernel(&mut self, depth: usize) -> Result<Expression> {
+    fn kernel(&mut self, depth: usize, outer: Option<&KernelInfo>) -> Result<Expression> {
         let name = self.word("a kernel")?;
         if depth == DEEPEST {
             return Err(self.error(name.span, format!("kernels nest at most {DEEPEST} deep")));
@@ -170,6 +170,9 @@ impl Parser<'_> {
                 self.error(name.span, format!("there is no kernel {:?}; {hint}", name.text))
             );
         };
+        if let Some(message) = misplaced(info, outer) {
+            return Err(self.error(name.span, message));
+        }
         let mut expression = Expression {
             info,
             values: vec![Vec::new(); info.parameters.len()],
@@ -182,7 +185,7 @@ impl Parser<'_> {
                 let (parameter, start) = (&info.parameters[at], parser.at);
                 match parameter.kind {
                     Kind::Kernel | Kind::Kernels => {
-                        expression.kernels.push(parser.kernel(depth + 1)?)
+                        expression.kernels.push(parser.kernel(depth + 1, Some(info))?)
                     }
                     _ => expression.values[at] = parser.values(parameter)?,
                 }
@@ -194,8 +197,11 @@ impl Parser<'_> {
             info.parameters.iter().zip(&mut expression.values).zip(&spans)
         {
             if span.is_none() && parameter.default.is_none() {
-                let message =
-                    format!("{} needs {}, as in {}", info.name, parameter.kind, info.signature());
+                let wanted = match info.build {
+                    Build::OverModels(..) => "a model such as hmm".to_owned(),
+                    _ => parameter.kind.to_string(),
+                };
+                let message = format!("{} needs {wanted}, as in {}", info.name, info.signature());
                 return Err(self.error(name.span, message));
             }
             if values.is_empty() {
@@ -313,4 +319,17 @@ fn closest<'a>(word: &str, known: impl Iterator<Item = (&'a str, &'a str)>) -> O
         .filter_map(|(other, meaning)| Some((distance(other)?, meaning)))
         .min_by_key(|it| it.0)
         .map(|it| it.1)
+}
+
+/// Why `info` cannot be an argument of `outer`, or stand alone: models and kernels do not mix.
+fn misplaced(info: &KernelInfo, outer: Option<&KernelInfo>) -> Option<String> {
+    let (name, is_model) = (info.name, matches!(info.build, Build::Models(_)));
+    match outer.filter(|outer| matches!(outer.build, Build::OverModels(..))) {
+        None => is_model.then(|| format!("{name} is a model, not a kernel; try fisher({name})")),
+        Some(outer) if outer.name == "hmm_joint" && name != "hmm" => {
+            Some(format!("hmm_joint takes hmm, not {name}"))
+        }
+        Some(outer) => (!is_model)
+            .then(|| format!("{} takes hmm, top_down or bottom_up, not {name}", outer.name)),
+    }
 }

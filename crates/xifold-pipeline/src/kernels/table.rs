@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use xifold_core::Control;
+use xifold_generative::{Fisher, Joint, Likelihood};
 use xifold_kernels::{
     Batch, Gapped, Gram, Intersection, Jaccard, Kernel, KernelError, KernelExt, LabelCounts,
     LeafPaths, Linear, Mismatch, OnAttributes, PartialTree, Paths, Product, Routes, ShortestPath,
@@ -13,6 +14,7 @@ use xifold_structures::Dataset;
 
 use super::autoencoder;
 use super::fitted::{Arguments, State};
+use super::generative::{self, Models};
 use super::value::{Kind, Value};
 use super::{graphs, standardize};
 
@@ -55,6 +57,10 @@ pub(super) enum Build {
     Transform(fn(&Arguments) -> Result<Transform>),
     /// A check of the parameters alone, and the kernel from what [`Learn::State`] returned.
     State(fn(&Arguments) -> Result<()>, fn(&Arguments, &State) -> Result<Arc<dyn Kernel>>),
+    /// No kernel, but hidden Markov models for the kernel around it. This checks the parameters.
+    Models(fn(&Arguments) -> Result<()>),
+    /// A check of the parameters alone, and the kernel from the models that are its arguments.
+    OverModels(fn(&Arguments) -> Result<()>, fn(&Arguments, Models) -> Result<Arc<dyn Kernel>>),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -108,6 +114,17 @@ const fn kernel(
     KernelInfo { name, on, summary, parameters, build, learn: None, inner_data: None }
 }
 
+const fn model(name: &'static str, summary: &'static str) -> KernelInfo {
+    kernel(
+        name,
+        "sequences or trees, as a model M",
+        summary,
+        MODEL,
+        Build::Models(generative::check_models),
+    )
+    .learning(Learn::State(generative::learn_models))
+}
+
 const fn optional(
     name: &'static str,
     kind: Kind,
@@ -147,6 +164,21 @@ const SIGMA: ParameterInfo = optional(
     "auto",
     "width of a Gaussian on node attributes; auto is none, or 1 if the labels are vectors",
 );
+
+const MODELS: ParameterInfo =
+    required("M", Kind::Kernels, "hmm, top_down or bottom_up; one or more");
+const SMOOTHING: ParameterInfo =
+    optional("smoothing", Kind::Number, "0.01", "added to every count, at least 0");
+const RESTARTS: ParameterInfo =
+    optional("restarts", Kind::Count, "1", "random starts, of which the best is kept");
+const SEED: ParameterInfo = optional("seed", Kind::Count, "0", "seeds the random starts");
+#[rustfmt::skip]
+const MODEL: &[ParameterInfo] = &[
+    optional("states", Kind::Count, "8", "hidden states, from 1 to 4096"),
+    optional("covariance", Kind::Choice(&["diagonal", "full"]), "diagonal", "diagonal or full, where labels are vectors"),
+    optional("per_class", Kind::Flag, "true", "fit a model to each class, if the targets are classes"),
+    SMOOTHING, RESTARTS, SEED,
+];
 
 #[rustfmt::skip]
 static TABLE: &[KernelInfo] = &[
@@ -219,6 +251,14 @@ static TABLE: &[KernelInfo] = &[
             Some(inner) => LeafPaths(Arc::clone(inner)).shared(),
             None => Paths.shared(),
         }))).passing(|_, data, control| Ok(Dataset::single(Paths::to_leaves(&Batch::new(data, control))?))),
+    kernel("activation_mask", TREES, "pairs of nodes that lie close on a topographic map of the data",
+        &[
+            optional("grid", Kind::Count, "10", "points along a side of the map, from 2 to 64"),
+            optional("epsilon", Kind::Number, "0.2", "reach, from 0.001 to 10; a side has length 2"),
+            optional("power", Kind::Number, "2", "of (epsilon - distance), from 1 to 10; below 1.5 it is indefinite"),
+            SMOOTHING, RESTARTS, SEED,
+        ],
+        Build::State(generative::check_mask, generative::mask)).learning(Learn::State(generative::learn_map)),
 
     kernel("wl", GRAPHS, "shared Weisfeiler-Lehman colours, which stand for unfolded neighbourhoods", &[ROUNDS, EDGE_LABELS],
         Build::Kernel(|it| Ok(graphs::wl(it)?.shared()))),
@@ -260,6 +300,21 @@ static TABLE: &[KernelInfo] = &[
         .passing(|it, data, control| Ok(Dataset::single(graphs::unfolding(it)?.trees(&Batch::new(data, control))?))),
     kernel("attributes", GRAPHS, "K with each node's attributes in place of its label", &[INNER],
         Build::Kernel(|it| Ok(OnAttributes(it.inner()).shared()))).passing(graphs::attributes),
+
+    model("hmm", "hidden Markov models of sequences"),
+    model("top_down", "hidden Markov models of trees, from parent to children"),
+    model("bottom_up", "hidden Markov models of trees, from children to parent"),
+    kernel("fisher", "models", "the dot product of the gradients of the log likelihoods",
+        &[MODELS, optional("power", Kind::Number, "0", "a score is count / probability^power; from 0 to 1")],
+        Build::OverModels(|it| Fisher::check(it.number("power")), generative::fisher)),
+    kernel("hidden_states", "models", "shared hidden states, and parent-child pairs of them",
+        &[MODELS, optional("counts", Kind::Choice(&["expected", "viterbi"]), "expected", "expected, or along the viterbi states")],
+        Build::OverModels(|_| Ok(()), generative::hidden_states)),
+    kernel("hmm_likelihood", "models", "P(x) P(y), summed over the models; use it under normalize", &[MODELS],
+        Build::OverModels(|_| Ok(()), |_, models| Ok(Likelihood::new(models)?.shared()))),
+    kernel("hmm_joint", "models", "P(x|z) P(y|z) P(z), summed over paths z; use it under normalize",
+        &[required("M", Kind::Kernels, "hmm; one or more")],
+        Build::OverModels(|_| Ok(()), |_, models| Ok(Joint::new(models)?.shared()))),
 
     kernel("normalize", KERNELS, "K(x,y) / sqrt(K(x,x) K(y,y)), even where K overflows", &[INNER],
         Build::Transform(|_| Ok(Transform::NORMALIZE))),

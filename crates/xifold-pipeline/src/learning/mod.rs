@@ -25,6 +25,7 @@ pub use predictor::Predictor;
 pub use quality::Quality;
 pub use readout::{Predictions, Readout};
 pub use targets::Task;
+pub(crate) use targets::items_by_class;
 pub use trainer::{ClassWeights, Learner, Trained, Trainer, Trial};
 
 type Result<T, E = TrainError> = std::result::Result<T, E>;

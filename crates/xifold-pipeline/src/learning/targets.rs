@@ -149,6 +149,22 @@ pub(super) fn labelled(data: &Dataset) -> Result<Vec<usize>> {
     Ok((0..data.len()).filter(|&item| targets[item].is_some()).collect())
 }
 
+/// The items of each class; none unless the targets look like classes.
+pub(crate) fn items_by_class(data: &Dataset) -> Vec<Vec<usize>> {
+    let grouped = || {
+        let classes = Classes::new(texts(data));
+        let mut groups = vec![Vec::new(); classes.names.len()];
+        for (item, class) in labelled(data)?.into_iter().zip(classes.positions(texts(data))?) {
+            groups[class].push(item);
+        }
+        Ok::<_, TrainError>(groups)
+    };
+    match Task::guess(data) {
+        Ok(Task::Classify) => grouped().unwrap_or_default(),
+        _ => Vec::new(),
+    }
+}
+
 impl Targets {
     pub(super) fn new(data: &Dataset, task: Task) -> Result<Self> {
         Ok(match task {
