@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::run::Folder;
 
 /// The command, the model and its data.
-const MODELS: [(&str, &str, &str); 10] = [
+const MODELS: [(&str, &str, &str); 12] = [
     ("encode", "exact-trees", "a.trees"),
     ("encode", "trees", "a.trees"),
     ("encode", "series", "a.ts"),
@@ -18,6 +18,8 @@ const MODELS: [(&str, &str, &str); 10] = [
     ("predict", "reduced", "a.trees"),
     ("predict", "learned-kernel", "a.ts"),
     ("predict", "regressor", "a.csv"),
+    ("predict", "hidden-trees", "a.trees"),
+    ("predict", "hidden-series", "a.ts"),
 ];
 
 #[test]
