@@ -20,10 +20,6 @@ fn folder() -> Folder {
     ])
 }
 
-fn transcripts(folder: &Folder, commands: &[&str]) -> String {
-    commands.iter().map(|command| folder.transcript(command)).collect::<Vec<_>>().join("\n")
-}
-
 #[test]
 fn from_fit_to_export() {
     let folder = folder();
@@ -42,7 +38,7 @@ fn from_fit_to_export() {
         "encode spelled a.trees -o states.csv",
         "decode spelled states.csv",
     ];
-    insta::assert_snapshot!(transcripts(&folder, &commands));
+    insta::assert_snapshot!(folder.transcripts(&commands));
     insta::assert_snapshot!(folder.text("spectrum.svg"));
     assert!(folder.text("depth.svg").contains("depth below the root"));
 }
@@ -65,7 +61,7 @@ fn mistakes_are_named() {
         "decode series short.tsv --like a.ts",
         "decode series narrow.tsv --like a.ts",
     ];
-    insta::assert_snapshot!(transcripts(&folder, &commands));
+    insta::assert_snapshot!(folder.transcripts(&commands));
     assert!(!folder.path("m").exists());
 }
 
@@ -171,5 +167,5 @@ fn reduced_models_predict_alike() {
     folder.output("train a.trees -k sst -C 1 -o other");
     let commands =
         ["inspect reduced", "reduce m --minimal -o r", "reduce other -o r", "reduce reduced -o r"];
-    insta::assert_snapshot!(transcripts(&folder, &commands));
+    insta::assert_snapshot!(folder.transcripts(&commands));
 }

@@ -74,5 +74,5 @@ fn mistakes_are_named() {
         "gram a.trees -k activation_mask(power=0.5)",
         "project a.fasta --map",
     ];
-    insta::assert_snapshot!(commands.map(|line| folder.transcript(line)).join("\n"));
+    insta::assert_snapshot!(folder.transcripts(&commands));
 }

@@ -1,16 +1,13 @@
+use crate::run::Folder;
 use std::fs;
-use std::process::Command;
-
-use tempfile::TempDir;
 
 const TREES: &str = "yes\t(S (A a) (B b))\nno\t(S (A a) (B c))\nyes\t(S (B b))\n";
 
-fn folder() -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
+fn folder() -> Folder {
     let wide = format!("(S{})\n", " (A a)".repeat(7000));
     let many: String =
         (0..200).map(|at| format!("(S (A {}) (B {}))\n", at % 17, at % 13)).collect();
-    let files = [
+    Folder::with(&[
         ("a.trees", TREES),
         ("b.trees", "no\t(S (A a) (C c))\n"),
         ("odd.trees", "<b>&\t(S a)\nx\t(S b)\n"),
@@ -18,22 +15,7 @@ fn folder() -> TempDir {
         ("many.trees", &many),
         ("dna.fasta", ">x\nGATTACA\n>y\nTACA\n>z\nGG\n"),
         ("two.dat", "+1 |BT| (S a) |BT| (T b) |ET|\n-1 |BT| (S a) |BT| (T c) |ET|\n"),
-    ];
-    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-    folder
-}
-
-/// Each command, what it printed, and its status unless that is 0.
-fn transcript(folder: &TempDir, commands: &[&str]) -> String {
-    let run = |line: &&str| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_xifold"));
-        let output = command.args(line.split(' ')).current_dir(folder).output().unwrap();
-        let status =
-            output.status.code().filter(|&code| code != 0).map(|code| format!("[status {code}]\n"));
-        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        format!("$ xifold {line}\n{printed}{}", status.unwrap_or_default())
-    };
-    commands.iter().map(run).collect::<Vec<_>>().join("\n")
+    ])
 }
 
 #[test]
@@ -49,7 +31,7 @@ fn matrices() {
         "features b.trees --like a.trees -k paths --json",
         "features dna.fasta -k spectrum(2) -o out.npz",
     ];
-    insta::assert_snapshot!(transcript(&folder(), &commands));
+    insta::assert_snapshot!(folder().transcripts(&commands));
 }
 
 #[test]
@@ -66,33 +48,34 @@ fn errors_leave_no_output() {
         "features dna.fasta -k mismatch(k=4,m=3,alphabet=1000) --memory 1G -o out.npy",
     ];
     let folder = folder();
-    insta::assert_snapshot!(transcript(&folder, &commands));
-    assert!(!folder.path().join("out.npy").exists());
+    insta::assert_snapshot!(folder.transcripts(&commands));
+    assert!(!folder.path("out.npy").exists());
 }
 
 #[test]
 fn the_list_of_kernels() {
-    insta::assert_snapshot!(transcript(
-        &folder(),
-        &["kernels", "kernels mismatch", "kernels gaped"]
-    ));
+    insta::assert_snapshot!(folder().transcripts(&[
+        "kernels",
+        "kernels mismatch",
+        "kernels gaped"
+    ]));
 }
 
 #[test]
 fn a_matrix_beyond_memory_streams_to_the_same_file() {
     let folder = folder();
-    let whole = transcript(&folder, &["gram many.trees -k sst(1) -o a.npy --plot a.svg"]);
+    let whole = folder.transcripts(&["gram many.trees -k sst(1) -o a.npy --plot a.svg"]);
     let blocks =
-        transcript(&folder, &["gram many.trees -k sst(1) -o b.npy --plot b.svg --memory 200kB"]);
+        folder.transcripts(&["gram many.trees -k sst(1) -o b.npy --plot b.svg --memory 200kB"]);
     assert!(blocks.contains("in blocks") && !whole.contains("in blocks"), "{blocks}");
-    let read = |name| fs::read(folder.path().join(name)).unwrap();
+    let read = |name| fs::read(folder.path(name)).unwrap();
     assert!(read("a.npy") == read("b.npy") && read("a.svg") == read("b.svg"));
 }
 
 #[test]
 fn class_names_stay_text_in_the_heat_map() {
     let folder = folder();
-    transcript(&folder, &["gram odd.trees -k labels --plot map.svg"]);
-    let svg = fs::read_to_string(folder.path().join("map.svg")).unwrap();
+    folder.transcripts(&["gram odd.trees -k labels --plot map.svg"]);
+    let svg = folder.text("map.svg");
     assert!(svg.contains("&lt;b&gt;&amp;") && !svg.contains("<b>"));
 }

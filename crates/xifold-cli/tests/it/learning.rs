@@ -1,9 +1,5 @@
 use crate::run::Folder;
 
-fn transcript(folder: &Folder, commands: &[&str]) -> String {
-    commands.iter().map(|line| folder.transcript(line)).collect::<Vec<_>>().join("\n")
-}
-
 fn folder() -> Folder {
     let lines =
         |count: usize, line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
@@ -56,7 +52,7 @@ fn classes() {
         "evaluate a.trees --test new.trees -k routes -C 1 --json",
         "train rare.trees -k labels -o model",
     ];
-    insta::assert_snapshot!(rounded(&transcript(&folder(), &commands)));
+    insta::assert_snapshot!(rounded(&folder().transcripts(&commands)));
 }
 
 #[test]
@@ -69,7 +65,7 @@ fn values_and_clusters() {
         "cluster a.trees -k routes --clusters 2 -o out.tsv",
         "cluster bare.trees -k routes --clusters 1",
     ];
-    insta::assert_snapshot!(rounded(&transcript(&folder(), &commands)));
+    insta::assert_snapshot!(rounded(&folder().transcripts(&commands)));
 }
 
 #[test]
@@ -116,7 +112,7 @@ fn errors_name_the_cause() {
         "encode model a.trees -o out",
     ];
     let folder = folder();
-    transcript(&folder, &["train a.trees -o model"]);
-    insta::assert_snapshot!(transcript(&folder, &commands));
+    folder.transcripts(&["train a.trees -o model"]);
+    insta::assert_snapshot!(folder.transcripts(&commands));
     assert!(!folder.path("out").exists());
 }

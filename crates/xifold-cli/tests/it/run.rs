@@ -41,6 +41,10 @@ impl Folder {
         format!("$ xifold {arguments}\n{stdout}{stderr}{}", status.unwrap_or_default())
     }
 
+    pub(crate) fn transcripts(&self, commands: &[&str]) -> String {
+        commands.iter().map(|line| self.transcript(line)).collect::<Vec<_>>().join("\n")
+    }
+
     /// The standard output of a command that must succeed.
     pub(crate) fn output(&self, arguments: &str) -> String {
         let output = self.command(arguments).output().unwrap();
