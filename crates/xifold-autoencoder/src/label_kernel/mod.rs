@@ -146,6 +146,7 @@ impl<K: Kernel> KernelAutoencoder<K> {
             let expected = "sequences or trees, if it has a kernel on labels".to_owned();
             return Err(AutoencoderError::WrongKind { expected, found: data.kind() });
         }
+        let (dimension, _) = settings.checked()?;
         let (labels, places) = distinct(data.labels())?;
         let gram = Gram::new(&kernel, &view.as_items(&labels)?, control)?;
         let diagonal = gram.diagonal()?;
@@ -164,7 +165,7 @@ impl<K: Kernel> KernelAutoencoder<K> {
         let triangle = rows_as_labels(factor.as_ref(), &pivots, control)?;
         // Series of vectors repeat no label, and their own products are the faster.
         let repeats = matches!(data, Structures::Trees(_)) || labels.as_symbols().is_some();
-        let system = match settings.checked()?.0 {
+        let system = match dimension {
             Dimension::Fixed(count) if repeats && pivots.len() > FEW_COORDINATES => {
                 let coordinates =
                     rows_as_labels(factor.as_ref(), &Vec::from_iter(0..labels.len()), control)?;
