@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use xifold_formats::{Format, ItemOptions, Loaded, Missing, NodeLabels, ReadAs, ReadOptions, read};
+use xifold_formats::{
+    Format, ItemOptions, Loaded, Missing, NodeLabels, ReadAs, ReadOptions, read, read_batches,
+};
 use xifold_pipeline::{Model, pick_field};
 use xifold_structures::{Dataset, Structures};
 
@@ -105,6 +107,7 @@ impl Reader {
             missing: self.missing,
             node_labels: self.node_labels,
             vector_columns: self.vector_columns.get().cloned(),
+            ..ItemOptions::default()
         }
     }
 
@@ -126,21 +129,40 @@ impl Reader {
         aside: Vec<String>,
         session: &Session,
     ) -> Result<Loaded> {
+        let options = ReadOptions { aside, ..self.options(model) };
+        Ok(self.noted(read(path, &options, &session.control)?, session))
+    }
+
+    /// What [`load`](Self::load) reads, a few megabytes at a time. No batch is empty.
+    pub(crate) fn batches(
+        &self,
+        path: &Path,
+        model: Option<&Model>,
+        session: &Session,
+    ) -> impl Iterator<Item = Result<Dataset>> {
+        read_batches(path, &self.options(model), &session.control)
+            .map(|batch| Ok(self.noted(batch?, session).dataset))
+            .filter(|batch| !batch.as_ref().is_ok_and(Dataset::is_empty))
+    }
+
+    fn options(&self, model: Option<&Model>) -> ReadOptions {
         let given = self.item_options();
-        let options = ReadOptions {
+        ReadOptions {
             allow_unlabelled: model.is_some() && given.target.is_none() && given.id.is_none(),
             item: model.iter().fold(given, |given, model| given.or(&model.reader)),
             format: self.format,
             split: self.split.clone(),
             skip_bad: self.skip_bad,
-            aside,
-        };
-        let loaded = read(path, &options, &session.control)?;
+            aside: Vec::new(),
+        }
+    }
+
+    fn noted(&self, loaded: Loaded, session: &Session) -> Loaded {
         loaded.notes.iter().for_each(|note| session.note(note));
         if let Some(columns) = &loaded.vector_columns {
             self.vector_columns.get_or_init(|| columns.clone());
         }
-        Ok(loaded)
+        loaded
     }
 
     /// Reads one field: the one given, else the one that `model` was fitted on, else the only one.

@@ -2,6 +2,7 @@
 //!
 //! - [`read`] turns a file, a folder, a zip or standard input into a
 //!   [`Dataset`](xifold_structures::Dataset), in any [`Format`], gzipped or not.
+//! - [`read_batches`] yields the same items a few megabytes at a time.
 //! - [`Output`] is a destination that never holds a partial result.
 //! - [`write_dataset`], [`MatrixWriter`], [`NpzWriter`], [`TableWriter`] and [`SparseRows`] fill it.
 //!
@@ -28,9 +29,12 @@ mod write;
 
 pub use error::{ReadError, UnknownName, WriteError};
 pub use format::Format;
-pub use options::{ItemOptions, Missing, NodeLabels, ReadAs, ReadOptions};
-pub use read::{Loaded, Matrix, parse_brackets, read, read_bytes, read_lines, read_matrix};
+pub use options::{ItemOptions, Missing, Names, NodeLabels, ReadAs, ReadOptions, Unit};
+pub use read::{
+    Batches, Loaded, Matrix, parse_brackets, read, read_batches, read_bytes, read_lines,
+    read_matrix,
+};
 pub use write::{
-    ArrayFormat, Cell, MatrixWriter, NpzWriter, Output, SparseRows, TableWriter, natural_format,
-    to_brackets, write_dataset, write_matrix,
+    ArrayFormat, Cell, MatrixWriter, NpzWriter, Output, RowWriter, SparseRows, TableWriter,
+    natural_format, to_brackets, write_dataset,
 };

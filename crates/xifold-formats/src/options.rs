@@ -41,6 +41,28 @@ choices! {
     }
 }
 
+choices! {
+    /// How much source code makes an item.
+    Unit {
+        /// A function or method, with any that are nested in it.
+        Function = "function",
+        /// A whole file.
+        File = "file",
+    }
+}
+
+choices! {
+    /// Which identifiers in source code keep their text.
+    Names {
+        /// All but variables: those of called functions, members and types.
+        Used = "used",
+        /// All of them.
+        All = "all",
+        /// None, and no literal does either.
+        None = "none",
+    }
+}
+
 /// The options that shape an item, which a model stores. A format ignores those it has no use for.
 ///
 /// ```
@@ -77,6 +99,10 @@ pub struct ItemOptions {
     /// The names of the table columns that make up a vector, in its order; see
     /// [`Loaded::vector_columns`](crate::Loaded::vector_columns). A table without a header is read by position.
     pub vector_columns: Option<Vec<String>>,
+    /// `--unit`: how much source code makes an item. By default a function.
+    pub unit: Option<Unit>,
+    /// `--names`: which identifiers in source code keep their text. By default all but variables.
+    pub names: Option<Names>,
 }
 
 impl ItemOptions {
@@ -97,6 +123,8 @@ impl ItemOptions {
             missing: self.missing.or(stored.missing),
             node_labels: self.node_labels.or(stored.node_labels),
             vector_columns: self.vector_columns.or(stored.vector_columns),
+            unit: self.unit.or(stored.unit),
+            names: self.names.or(stored.names),
         }
     }
 }

@@ -4,16 +4,22 @@ use xifold_core::Control;
 use xifold_structures::Dataset;
 
 use super::collect::Trees;
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
 use super::text::split_before;
 use crate::escape::unescape;
 
-pub(super) fn read(text: &str, class_from_root: bool, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(
+    text: &str,
+    class_from_root: bool,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Dataset> {
     let (mut trees, mut targets) = (Trees::default(), Vec::new());
     let mut rest = text.trim_ascii_start();
     while !rest.is_empty() {
         control.check()?;
-        let mut class = None;
+        let (record, mut class) = (rest, None);
         if !rest.starts_with('(') {
             let (before, after) = split_before(rest, |byte| matches!(byte, b'\t' | b'\n'));
             let tree = after.trim_start_matches([' ', '\t']);
@@ -31,12 +37,13 @@ pub(super) fn read(text: &str, class_from_root: bool, control: &Control) -> Pars
                 return Err(Fault::at(rest, cause));
             }
         }
-        let (root, after) = tree(rest, class_from_root, &mut trees)?;
+        let (root, after) =
+            tree(rest, class_from_root, &mut trees).map_err(|it| context.in_record(record, it))?;
         let class = if class_from_root { Some(root).filter(|it| !it.is_empty()) } else { class };
         targets.push(class.map(|class| unescape(class).into_owned()));
         rest = after.trim_ascii_start();
     }
-    Ok(Dataset::single(trees.finish()?).with_targets(targets)?)
+    context.annotate(Dataset::single(trees.finish()?), Vec::new(), targets)
 }
 
 const EXTRA_CLOSE: &str = "unbalanced brackets: this \")\" closes nothing";
@@ -56,7 +63,7 @@ pub(super) fn whole<'a>(text: &'a str, blank_inner: bool, trees: &mut Trees) -> 
     if !text.starts_with('(') {
         return Err(Fault::at(text, format!("a tree starts with \"(\", unlike {}", quote(text))));
     }
-    match tree(text, blank_inner, trees)? {
+    match tree(text, blank_inner, trees).map_err(Fault::settled)? {
         (root, "") => Ok(root),
         (_, rest) if rest.trim_ascii_start().starts_with(')') => Err(Fault::at(rest, EXTRA_CLOSE)),
         (_, rest) => Err(Fault::at(rest, format!("{} follows the tree", quote(rest.trim_ascii())))),
@@ -101,7 +108,7 @@ pub(super) fn tree<'a>(
             }
             None => {
                 let cause = "unbalanced brackets: the tree that starts here is never closed";
-                return Err(Fault::at(text, cause));
+                return Err(Fault::unfinished(text, cause));
             }
         }
         if trees.shape.depth() == 0 {

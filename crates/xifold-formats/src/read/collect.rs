@@ -32,7 +32,7 @@ impl Trees {
 }
 
 /// Labels whose kind the first of them settles.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum AnyLabels {
     #[default]
     Unknown,

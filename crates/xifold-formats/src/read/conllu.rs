@@ -3,9 +3,10 @@
 use xifold_core::Control;
 use xifold_structures::{Dataset, Field, Sequences, Structures};
 
-use super::collect::{Children, Trees, annotate};
+use super::collect::{Children, Trees};
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
-use super::text::{all_lines, non_blank};
+use super::text::{all_lines, non_blank, offset_in};
 use crate::ReadOptions;
 
 #[derive(Default)]
@@ -23,7 +24,12 @@ struct Word<'a> {
     head: Option<usize>,
 }
 
-pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(
+    text: &str,
+    options: &ReadOptions,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Dataset> {
     let sentences = sentences(text, options)?;
     let mut trees = Encodings::default();
     for sentence in &sentences {
@@ -39,7 +45,21 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
         field("words", Sequences::from_tokens(words)?.into()),
     ])?;
     let (ids, targets) = sentences.into_iter().map(|it| (it.id, it.target)).unzip();
-    super::expect_targets(annotate(dataset, ids, targets)?, options, "comment `# NAME = …`")
+    super::expect_targets(
+        context.annotate(dataset, ids, targets)?,
+        options,
+        "comment `# NAME = …`",
+        context,
+    )
+}
+
+/// `text` without its last sentence, which may go on, and the lines that lead up to that.
+pub(super) fn before_last_sentence(text: &str) -> &str {
+    let number =
+        |line: &str| line.trim_ascii().split('\t').next()?.trim_ascii().parse::<u32>().ok();
+    let mut lines = text.rsplit('\n').skip_while(|line| number(line) != Some(1)).skip(1);
+    let last_word = lines.find(|line| number(line).is_some());
+    &text[..last_word.map_or(0, |line| offset_in(text, line) + line.len() + 1)]
 }
 
 fn sentences<'a>(text: &'a str, options: &ReadOptions) -> Parsed<Vec<Sentence<'a>>> {

@@ -4,11 +4,11 @@ use super::text::{all_lines, first_word};
 use super::{brackets, inex, jsonl, molecules, svmlight, ts};
 use crate::{Format, ItemOptions};
 
-/// The format, from the extension of `name` and the first record.
-pub(super) fn format(name: &str, text: &str, options: &ItemOptions) -> Option<Format> {
+/// The format, from the extension of `name` and the first record. `more` text may follow.
+pub(super) fn format(name: &str, text: &str, options: &ItemOptions, more: bool) -> Option<Format> {
     let named = Format::from_path(name);
     let is_sdf = || all_lines(text).take(5).any(molecules::sdf::is_counts_line);
-    let found = || from_first_record(text);
+    let found = || from_first_record(text, more);
     match named {
         Some(Format::Table) | None if options.column.is_some() => Some(Format::Table),
         // These extensions are in use for more than one format.
@@ -24,7 +24,7 @@ pub(super) fn format(name: &str, text: &str, options: &ItemOptions) -> Option<Fo
     }
 }
 
-fn from_first_record(text: &str) -> Option<Format> {
+fn from_first_record(text: &str, more: bool) -> Option<Format> {
     let is_note = |line: &str| {
         !line.contains("\t(") && (brackets::is_comment(line) || line.starts_with(['%', ';']))
     };
@@ -32,10 +32,13 @@ fn from_first_record(text: &str) -> Option<Format> {
     let rest = text[line.as_ptr().addr() - text.as_ptr().addr()..].trim_ascii_end();
     let second = rest.get(1..).unwrap_or_default().trim_ascii_start();
     let after_tab = line.split_once('\t').map(|it| it.1.trim_ascii_start());
+    let ends_trees = || {
+        rest.ends_with(';') || more && all_lines(rest).any(|it| it.trim_ascii_end().ends_with(';'))
+    };
     Some(match line.as_bytes()[0] {
-        b'(' if rest.ends_with(';') || line.ends_with(';') => Format::Newick,
+        b'(' if ends_trees() || line.ends_with(';') => Format::Newick,
         b'(' => Format::Brackets,
-        _ if after_tab.is_some_and(|it| it.starts_with('(')) && rest.ends_with(')') => {
+        _ if after_tab.is_some_and(|it| it.starts_with('(')) && (more || rest.ends_with(')')) => {
             Format::Brackets
         }
         b'>' => Format::Fasta,
@@ -48,7 +51,7 @@ fn from_first_record(text: &str) -> Option<Format> {
             Format::Jsonl
         }
         b'{' => Format::PianoRoll,
-        b'[' if rest.ends_with(';') => Format::Newick,
+        b'[' if ends_trees() => Format::Newick,
         b'[' => Format::PianoRoll,
         _ if svmlight::is_record(line) => Format::SvmlightTk,
         _ if is_conllu(line) => Format::Conllu,

@@ -3,19 +3,26 @@
 use xifold_core::Control;
 use xifold_structures::{Dataset, Sequences, SymbolLabels, Vocabulary};
 
-use super::collect::annotate;
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
-use super::text::{all_lines, first_word, non_blank};
+use super::text::{all_lines, first_word, non_blank, offset_in};
 
-pub(super) fn read(text: &str, class_from_header: bool, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(
+    text: &str,
+    class_from_header: bool,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Dataset> {
     let mut letters = Letters::new(text.len());
-    let (mut names, mut lengths) = (Vec::new(), Vec::new());
+    let (mut names, mut lengths, mut is_fastq) = (Vec::new(), Vec::new(), false);
     let mut lines = all_lines(text).map(str::trim_ascii).filter(|line| !line.is_empty()).peekable();
     while let Some(line) = lines.next() {
         control.check()?;
         let start = letters.symbols.len();
         match line.as_bytes()[0] {
             b';' | b'#' => continue,
+            // A FASTA record after FASTQ ones may go on.
+            b'>' if context.more && is_fastq => return Err(Fault::unfinished(line, "")),
             b'>' => {
                 while let Some(line) = lines.next_if(|line| !line.starts_with('>')) {
                     if !line.starts_with([';', '#']) {
@@ -24,6 +31,7 @@ pub(super) fn read(text: &str, class_from_header: bool, control: &Control) -> Pa
                 }
             }
             b'@' => {
+                is_fastq = true;
                 while let Some(line) = lines.next_if(|line| !line.starts_with(['+', '@'])) {
                     letters.extend(line)?;
                 }
@@ -42,7 +50,17 @@ pub(super) fn read(text: &str, class_from_header: bool, control: &Control) -> Pa
     let labels = SymbolLabels::new(letters.vocabulary, letters.symbols)?;
     let dataset = Dataset::single(Sequences::new(labels, lengths)?);
     let (ids, targets) = if class_from_header { (Vec::new(), names) } else { (names, Vec::new()) };
-    annotate(dataset, ids, targets)
+    context.annotate(dataset, ids, targets)
+}
+
+/// `text` up to the last FASTA header, since that sequence may go on. FASTQ records show their end.
+pub(super) fn before_last_record(text: &str) -> &str {
+    let first = all_lines(text).map(str::trim_ascii).find(|it| it.starts_with(['>', '@']));
+    if first.is_some_and(|line| line.starts_with('@')) {
+        return text;
+    }
+    let header = text.rsplit('\n').find(|line| line.trim_ascii_start().starts_with('>'));
+    &text[..header.map_or(0, |line| offset_in(text, line))]
 }
 
 /// Qualities may start with `@` and be wrapped, so only their number tells where they end.
@@ -51,8 +69,10 @@ fn skip_qualities<'a>(
     header: &str,
     letters: usize,
 ) -> Parsed<()> {
-    if !lines.next().is_some_and(|line| line.starts_with('+')) {
-        return Err(Fault::at(header, "this FASTQ record has no \"+\" line"));
+    let plus = lines.next();
+    if !plus.is_some_and(|line| line.starts_with('+')) {
+        let fault = Fault::unfinished(header, "this FASTQ record has no \"+\" line");
+        return Err(if plus.is_none() { fault } else { fault.settled() });
     }
     let mut qualities = 0;
     while qualities < letters
@@ -63,7 +83,8 @@ fn skip_qualities<'a>(
     if qualities != letters {
         let cause =
             format!("the qualities of this FASTQ record do not match its {letters} letters");
-        return Err(Fault::at(header, cause));
+        let fault = Fault::unfinished(header, cause);
+        return Err(if qualities < letters { fault } else { fault.settled() });
     }
     Ok(())
 }

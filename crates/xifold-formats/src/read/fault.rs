@@ -11,6 +11,8 @@ pub(super) type Parsed<T> = Result<T, Fault>;
 #[derive(Debug)]
 pub(super) enum Fault {
     Invalid(Place, String),
+    /// The text ends inside a record, which is no fault if more follows.
+    Unfinished(Place, String),
     Io(io::Error),
     Stop(Stop),
 }
@@ -33,6 +35,11 @@ impl Fault {
         Self::new(cause).moved_to(part)
     }
 
+    /// The text ends inside `part`.
+    pub(super) fn unfinished(part: &str, cause: impl Into<String>) -> Self {
+        Self::Unfinished(Place::Unknown, cause.into()).moved_to(part)
+    }
+
     pub(super) fn on_line(line: usize, cause: impl Into<String>) -> Self {
         Self::Invalid(Place::Line(line), cause.into())
     }
@@ -44,6 +51,20 @@ impl Fault {
     pub(super) fn placed(self, place: Place) -> Self {
         match self {
             Self::Invalid(_, cause) => Self::Invalid(place, cause),
+            Self::Unfinished(_, cause) => Self::Unfinished(place, cause),
+            other => other,
+        }
+    }
+
+    /// The same fault in a record that is known to be whole.
+    pub(super) fn settled(self) -> Self {
+        if let Self::Unfinished(place, cause) = self { Self::Invalid(place, cause) } else { self }
+    }
+
+    /// Counts a line from the start of the file, where `lines` precede the piece.
+    pub(super) fn after_lines(self, lines: usize) -> Self {
+        match self.settled() {
+            Self::Invalid(Place::Line(line), cause) => Self::on_line(lines + line, cause),
             other => other,
         }
     }
@@ -51,7 +72,11 @@ impl Fault {
     /// Turns an address inside `text` into a line.
     pub(super) fn located_in(self, text: impl AsRef<[u8]>) -> Self {
         let text = text.as_ref();
-        let Self::Invalid(Place::Address(address), _) = self else { return self };
+        let (Self::Invalid(Place::Address(address), _)
+        | Self::Unfinished(Place::Address(address), _)) = self
+        else {
+            return self;
+        };
         let before = text.get(..address.wrapping_sub(text.as_ptr().addr()));
         let line = |before| Place::Line(1 + memchr::memchr_iter(b'\n', before).count());
         self.placed(before.map_or(Place::Unknown, line))
@@ -60,10 +85,13 @@ impl Fault {
     pub(super) fn in_file(self, file: &str) -> ReadError {
         let file = file.to_owned();
         match self {
-            Self::Invalid(Place::Line(line), cause) => {
+            Self::Invalid(Place::Line(line), cause)
+            | Self::Unfinished(Place::Line(line), cause) => {
                 ReadError::Invalid { file, line: Some(line), cause }
             }
-            Self::Invalid(_, cause) => ReadError::Invalid { file, line: None, cause },
+            Self::Invalid(_, cause) | Self::Unfinished(_, cause) => {
+                ReadError::Invalid { file, line: None, cause }
+            }
             Self::Io(cause) => ReadError::Io { file, cause },
             Self::Stop(stop) => ReadError::Stop(stop),
         }

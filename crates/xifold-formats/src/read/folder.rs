@@ -146,7 +146,7 @@ impl<'a> Files<'a> {
         let (mut votes, mut voters) = (HashMap::new(), 0);
         for (path, contents) in &self.files {
             if let (None, Contents::Text(text)) = (Format::from_path(path), contents) {
-                let format = detect::format(path, text, item);
+                let format = detect::format(path, text, item, false);
                 let format = format.filter(|&it| it != Format::Table || item.column.is_some());
                 *votes.entry(format.unwrap_or(Format::Text)).or_insert(0) += 1;
                 voters += 1;

@@ -4,10 +4,11 @@ use xifold_core::Control;
 use xifold_structures::Dataset;
 
 use super::collect::Trees;
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
 use super::text::{non_blank, records, split_before};
 
-pub(super) fn read(text: &str, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(text: &str, context: &mut Context, control: &Control) -> Parsed<Dataset> {
     let (mut trees, mut targets) = (Trees::default(), Vec::new());
     for line in records(text) {
         control.check()?;
@@ -17,7 +18,7 @@ pub(super) fn read(text: &str, control: &Control) -> Parsed<Dataset> {
         targets.push(non_blank(class));
         add_tree(tree.trim_ascii_start(), &mut trees)?;
     }
-    Ok(Dataset::single(trees.finish()?).with_targets(targets)?)
+    context.annotate(Dataset::single(trees.finish()?), Vec::new(), targets)
 }
 
 pub(super) fn split_class(line: &str) -> Option<(&str, &str)> {

@@ -1,7 +1,9 @@
+mod batches;
 mod brackets;
 mod collect;
 mod column;
 mod conllu;
+mod context;
 mod detect;
 mod fasta;
 mod fault;
@@ -28,6 +30,8 @@ use std::path::Path;
 use xifold_core::{Bytes, Control};
 use xifold_structures::{Dataset, Forest};
 
+pub use self::batches::{Batches, read_batches};
+use self::context::Context;
 pub(crate) use self::fasta::fold;
 use self::fault::{Fault, Parsed};
 pub use self::matrix::{Matrix, read_matrix};
@@ -75,7 +79,7 @@ pub fn read(
     control: &Control,
 ) -> Result<Loaded, ReadError> {
     let path = path.as_ref();
-    if path != Path::new("-") && path.is_dir() {
+    if is_folder(path) {
         return folder::read_folder(path, options, control);
     }
     let (name, input) = open(path);
@@ -122,6 +126,10 @@ pub fn parse_brackets<S: AsRef<str>>(
 }
 
 const NO_ITEMS: &str = "the file holds no items";
+
+fn is_folder(path: &Path) -> bool {
+    path != Path::new("-") && path.is_dir()
+}
 
 /// The name of `path` in messages, and its contents.
 fn open(path: &Path) -> (String, Parsed<Input<'static>>) {
@@ -205,39 +213,64 @@ fn parse_text(name: &str, text: &str, options: &ReadOptions, control: &Control) 
     if options.format != Some(Format::Text) && text.trim_ascii_start().is_empty() {
         return Err(Fault::new("the file is empty"));
     }
-    let format = options.format.or_else(|| detect::format(name, text, item)).ok_or_else(|| {
-        let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
-        Fault::new(format!("cannot tell the format; give --format, one of {}", names.join(", ")))
-    })?;
+    let format =
+        options.format.or_else(|| detect::format(name, text, item, false)).ok_or_else(|| {
+            let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
+            Fault::new(format!(
+                "cannot tell the format; give --format, one of {}",
+                names.join(", ")
+            ))
+        })?;
+    parse_as(format, name, text, options, &mut Context::default(), control)
+}
+
+/// Parses a whole file, or the next piece of one.
+fn parse_as(
+    format: Format,
+    name: &str,
+    text: &str,
+    options: &ReadOptions,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Loaded> {
+    let item = &options.item;
     control.reserve(&format!("reading {name}"), peak_memory(format, text))?;
     let dataset = match format {
         _ if options.split.is_some() && format != Format::PianoRoll => {
             Err(Fault::new(format!("--split is for piano rolls, but this file is {format}")))
         }
-        Format::Brackets => brackets::read(text, item.class_from_root == Some(true), control),
-        Format::SvmlightTk => svmlight::read(text, item, control),
-        Format::Inex => inex::read(text, control),
-        Format::Newick => newick::read(text, control),
-        Format::Conllu => conllu::read(text, options, control),
-        Format::Xml => xml::read(text, options, control),
-        Format::Fasta => fasta::read(text, item.class_from_header == Some(true), control),
-        Format::Ts => ts::read(text, item.missing, control),
+        Format::Brackets => {
+            brackets::read(text, item.class_from_root == Some(true), context, control)
+        }
+        Format::SvmlightTk => svmlight::read(text, item, context, control),
+        Format::Inex => inex::read(text, context, control),
+        Format::Newick => newick::read(text, context, control),
+        Format::Conllu => conllu::read(text, options, context, control),
+        Format::Xml => xml::read(text, options, context, control),
+        Format::Fasta => fasta::read(text, item.class_from_header == Some(true), context, control),
+        Format::Ts => ts::read(text, item.missing, context, control),
         Format::PianoRoll => piano_roll::read(text, options.split.as_deref()),
         Format::Npy => npy::read(text.as_bytes(), control),
-        Format::Table => return table::read(text, options, control),
-        Format::Sdf => return molecules::sdf::read(text, options, control),
-        Format::Smiles => return molecules::smi::read(text, options, control),
+        Format::Table => return table::read(text, options, context, control),
+        Format::Sdf => return molecules::sdf::read(text, options, context, control),
+        Format::Smiles => return molecules::smi::read(text, options, context, control),
         Format::Tu => Err(Fault::new("a TU set is several files; name their folder or zip")),
         Format::Text => column::read_file(text, item, control),
-        Format::Jsonl => jsonl::read(text, control),
+        Format::Jsonl => jsonl::read(text, context, control),
     };
     Ok(Loaded::new(dataset?, format))
 }
 
 /// Fails if `--target` named a `place` that no item has.
-fn expect_targets(dataset: Dataset, options: &ReadOptions, place: &str) -> Parsed<Dataset> {
+fn expect_targets(
+    dataset: Dataset,
+    options: &ReadOptions,
+    place: &str,
+    context: &mut Context,
+) -> Parsed<Dataset> {
+    let absent = context.never_matches("--target", dataset.targets().unwrap_or_default());
     match &options.item.target {
-        Some(name) if dataset.targets().is_none() && !options.allow_unlabelled => {
+        Some(name) if absent && !options.allow_unlabelled => {
             Err(Fault::new(format!("--target {} names no {place}", fault::quote(name))))
         }
         _ => Ok(dataset),

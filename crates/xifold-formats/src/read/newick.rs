@@ -6,24 +6,26 @@ use xifold_core::Control;
 use xifold_structures::Dataset;
 
 use super::collect::Trees;
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
 use super::text::{finite_number, split_before};
 
-pub(super) fn read(text: &str, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(text: &str, context: &mut Context, control: &Control) -> Parsed<Dataset> {
     let mut trees = Trees::default();
     let mut rest = skip(text)?;
     while !rest.is_empty() {
         control.check()?;
-        let after = tree(rest, &mut trees)?;
-        rest = skip(after.strip_prefix(';').ok_or_else(|| unended(rest, after))?)?;
+        let after = tree(rest, &mut trees)
+            .and_then(|after| after.strip_prefix(';').ok_or_else(|| unended(rest, after)));
+        rest = skip(after.map_err(|fault| context.in_record(rest, fault))?)?;
     }
-    Ok(Dataset::single(trees.finish()?))
+    context.annotate(Dataset::single(trees.finish()?), Vec::new(), Vec::new())
 }
 
 /// Adds the one tree that `text` holds, whose `;` may be left off.
 pub(super) fn whole(text: &str, trees: &mut Trees) -> Parsed<()> {
-    let after = tree(skip(text)?, trees)?;
-    match skip(after.strip_prefix(';').unwrap_or(after))? {
+    let after = skip(text).and_then(|text| tree(text, trees));
+    match after.and_then(|it| skip(it.strip_prefix(';').unwrap_or(it))).map_err(Fault::settled)? {
         "" => Ok(()),
         rest => Err(Fault::at(rest, format!("{} follows the tree", quote(rest)))),
     }
@@ -31,7 +33,7 @@ pub(super) fn whole(text: &str, trees: &mut Trees) -> Parsed<()> {
 
 fn unended(tree: &str, after: &str) -> Fault {
     match after {
-        "" => Fault::at(tree, "the tree that starts here has no \";\" at its end"),
+        "" => Fault::unfinished(tree, "the tree that starts here has no \";\" at its end"),
         _ => Fault::at(after, format!("expected \";\" after the tree, not {}", quote(after))),
     }
 }
@@ -61,9 +63,10 @@ fn tree<'a>(text: &'a str, trees: &mut Trees) -> Parsed<&'a str> {
                 _ if open.is_empty() => break 'nodes,
                 Some(b')') => rest = skip(&rest[1..])?,
                 Some(b',') => break,
-                None | Some(b';') => {
+                end @ (None | Some(b';')) => {
                     let cause = "unbalanced brackets: the tree that starts here is never closed";
-                    return Err(Fault::at(text, cause));
+                    let fault = Fault::unfinished(text, cause);
+                    return Err(if end.is_none() { fault } else { fault.settled() });
                 }
                 _ => {
                     let cause = format!("expected \",\" or \")\", not {}", quote(rest));
@@ -86,8 +89,9 @@ fn name(text: &str) -> Parsed<(Cow<'_, str>, &str)> {
     };
     let mut name = String::new();
     loop {
-        let (part, after) =
-            rest.split_once('\'').ok_or_else(|| Fault::at(text, "a quote is never closed"))?;
+        let (part, after) = rest
+            .split_once('\'')
+            .ok_or_else(|| Fault::unfinished(text, "a quote is never closed"))?;
         name.push_str(part);
         let Some(after) = after.strip_prefix('\'') else { return Ok((name.into(), skip(after)?)) };
         name.push('\'');
@@ -122,7 +126,7 @@ fn skip(text: &str) -> Parsed<&str> {
             depth = depth + usize::from(byte == b'[') - usize::from(byte == b']');
             depth == 0
         });
-        let end = end.ok_or_else(|| Fault::at(rest, "a \"[\" comment is never closed"))?;
+        let end = end.ok_or_else(|| Fault::unfinished(rest, "a \"[\" comment is never closed"))?;
         rest = rest[end + 1..].trim_ascii_start();
     }
     Ok(rest)

@@ -4,6 +4,7 @@ use xifold_core::{Bytes, Control};
 use xifold_structures::{Dataset, Field, Sequences, SparseLabels, Structures, Vocabulary};
 
 use super::collect::{AnyLabels, Trees};
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
 use super::text::{finite_number, first_word, non_blank, records};
 use super::{brackets, column};
@@ -31,6 +32,14 @@ struct Mark<'a> {
     name: Option<&'a str>,
 }
 
+/// A field as earlier pieces of the file had it.
+#[derive(Clone)]
+pub(super) struct FieldKey {
+    kind: Kind,
+    name: Option<String>,
+    rank: usize,
+}
+
 /// One field's text in the items that have it.
 struct Part<'a> {
     kind: Kind,
@@ -40,18 +49,35 @@ struct Part<'a> {
     texts: Vec<(usize, &'a str)>,
 }
 
-pub(super) fn read(text: &str, options: &ItemOptions, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(
+    text: &str,
+    options: &ItemOptions,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Dataset> {
     let lines: Vec<_> = records(text).collect();
-    let (mut keys, mut parts) = (Vocabulary::default(), Vec::<Part<'_>>::new());
+    let known = std::mem::take(&mut context.svmlight);
+    let mut parts: Vec<_> = known
+        .iter()
+        .map(|key| Part {
+            kind: key.kind,
+            name: key.name.as_deref(),
+            rank: key.rank,
+            texts: Vec::new(),
+        })
+        .collect();
+    let mut keys: Vocabulary = parts.iter().map(|it| key_of(it.kind, it.name, it.rank)).collect();
     let mut targets = Vec::new();
     for (item, line) in lines.iter().enumerate() {
         control.check()?;
         let target = split_line(line, |kind, name, rank, text| {
-            let key = match name {
-                Some(name) => keys.intern(name),
-                None => keys.intern(&format!("|{}|{rank}", kind as u8)),
-            } as usize;
+            let key = keys.intern(&key_of(kind, name, rank)) as usize;
             if key == parts.len() {
+                if !known.is_empty() {
+                    let cause =
+                        format!("this line has a field that the first {} lack", context.lines);
+                    return Err(Fault::at(line, cause));
+                }
                 parts.push(Part { kind, name, rank, texts: Vec::new() });
             }
             let part = &mut parts[key];
@@ -65,7 +91,7 @@ pub(super) fn read(text: &str, options: &ItemOptions, control: &Control) -> Pars
         targets.push(non_blank(target));
     }
     if parts.is_empty() {
-        return Err(Fault::new("no line holds a tree or a vector"));
+        return Err(Fault::unfinished(text, "no line holds a tree or a vector"));
     }
     control.reserve("the fields", Bytes::of::<u32>(parts.len() as f64 * lines.len() as f64))?;
     parts.sort_by_key(|part| part.name.is_none().then_some((part.kind, part.rank)));
@@ -89,7 +115,14 @@ pub(super) fn read(text: &str, options: &ItemOptions, control: &Control) -> Pars
         }
         fields.push(Field { name, structures: structures(part, lines.len(), options, control)? });
     }
-    Ok(Dataset::new(fields)?.with_targets(targets)?)
+    let key =
+        |it: &Part<'_>| FieldKey { kind: it.kind, name: it.name.map(str::to_owned), rank: it.rank };
+    context.svmlight = parts.iter().map(key).collect();
+    context.annotate(Dataset::new(fields)?, Vec::new(), targets)
+}
+
+fn key_of(kind: Kind, name: Option<&str>, rank: usize) -> String {
+    name.map_or_else(|| format!("|{}|{rank}", kind as u8), str::to_owned)
 }
 
 /// Hands each field of `line` to `found`, and returns the class.

@@ -38,14 +38,9 @@ impl<'a> Input<'a> {
     /// All bytes. Stops as soon as they and the least that parsing adds would not fit.
     pub(super) fn into_bytes(self, name: &str, control: &Control) -> Parsed<Vec<u8>> {
         let Self { head: mut bytes, mut rest, size } = self;
-        let work = format!("reading {name}");
-        let fits = |size: f64| control.reserve(&work, Bytes::of::<u8>(3.0 * size));
-        fits(size as f64)?;
+        expect_room(size as f64, name, control)?;
         bytes.reserve(size as usize);
-        while rest.by_ref().take(1 << 20).read_to_end(&mut bytes)? > 0 {
-            control.check()?;
-            fits(bytes.len() as f64)?;
-        }
+        read_up_to(&mut rest, &mut bytes, usize::MAX, name, control)?;
         Ok(bytes)
     }
 
@@ -68,14 +63,53 @@ impl<'a> Input<'a> {
                 })?
             }
         };
-        if let Some(at) = memchr::memchr(0, text.as_bytes()) {
-            return Err(Fault::at(&text[at..], NOT_UTF_8).located_in(&text));
-        }
+        expect_no_nul(&text)?;
         if !text.contains('\n') && text.contains('\r') {
             text = text.replace('\r', "\n");
         }
         Ok(text)
     }
+}
+
+pub(super) const UTF_8_MARK: &[u8] = b"\xef\xbb\xbf";
+
+fn expect_room(size: f64, name: &str, control: &Control) -> Parsed<()> {
+    Ok(control.reserve(&format!("reading {name}"), Bytes::of::<u8>(3.0 * size))?)
+}
+
+/// Extends `bytes` to about `size`, within the budget. Returns whether the reader has ended.
+pub(super) fn read_up_to(
+    reader: &mut dyn Read,
+    bytes: &mut Vec<u8>,
+    size: usize,
+    name: &str,
+    control: &Control,
+) -> Parsed<bool> {
+    while bytes.len() < size {
+        if reader.take(1 << 20).read_to_end(bytes)? == 0 {
+            return Ok(true);
+        }
+        control.check()?;
+        expect_room(bytes.len() as f64, name, control)?;
+    }
+    Ok(false)
+}
+
+/// `bytes` as text.
+pub(super) fn utf_8(bytes: &[u8]) -> Parsed<&str> {
+    let text = str::from_utf8(bytes)
+        .map_err(|error| Fault::at(&bytes[error.valid_up_to()..], NOT_UTF_8).located_in(bytes))?;
+    expect_no_nul(text).map(|()| text)
+}
+
+fn expect_no_nul(text: &str) -> Parsed<()> {
+    let found = memchr::memchr(0, text.as_bytes());
+    found.map_or(Ok(()), |at| Err(Fault::at(&text[at..], NOT_UTF_8).located_in(text)))
+}
+
+/// Where `part`, a slice of `text`, starts in it.
+pub(super) fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
 }
 
 fn xml_encoding(bytes: &[u8]) -> Option<&'static Encoding> {

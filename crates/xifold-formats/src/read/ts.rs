@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use xifold_core::Control;
 use xifold_structures::{Dataset, DenseLabels, Sequences, Vocabulary};
 
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
 use super::text::{finite_number, first_word, non_blank, records};
 use crate::Missing;
@@ -23,8 +24,8 @@ pub(super) const TAGS: [&str; 11] = [
     "data",
 ];
 
-#[derive(Default)]
-struct Header {
+#[derive(Clone, Default)]
+pub(super) struct Header {
     timestamps: bool,
     missing: bool,
     equal_length: Option<bool>,
@@ -41,9 +42,18 @@ struct Series {
     target: Option<String>,
 }
 
-pub(super) fn read(text: &str, missing: Option<Missing>, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(
+    text: &str,
+    missing: Option<Missing>,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Dataset> {
     let mut lines = records(text).filter(|line| !line.starts_with('%'));
-    let header = header(&mut lines)?;
+    let ended = || Fault::unfinished(text, "the file has no @data line");
+    let mut header = match context.ts.take() {
+        Some(header) => header,
+        None => header(&mut lines)?.ok_or_else(ended)?,
+    };
     let lines: Vec<_> = lines.collect();
     let parse = |line: &&str| {
         control.check()?;
@@ -57,6 +67,8 @@ pub(super) fn read(text: &str, missing: Option<Missing>, control: &Control) -> P
         let found = all[at].channels.len();
         return Err(Fault::at(lines[at], format!("expected {width} channels, found {found}")));
     }
+    header.channels = Some(width);
+    context.ts = Some(header);
     let lengths: Vec<_> = all.iter().map(|series| series.channels[0].len()).collect();
     let mut values = vec![0.0; lengths.iter().sum::<usize>() * width];
     let (mut free, mut targets) = (&mut values[..], Vec::new());
@@ -69,10 +81,10 @@ pub(super) fn read(text: &str, missing: Option<Missing>, control: &Control) -> P
         targets.push(series.target);
     }
     let sequences = Sequences::new(DenseLabels::new(width, values)?, lengths)?;
-    Ok(Dataset::single(sequences).with_targets(targets)?)
+    context.annotate(Dataset::single(sequences), Vec::new(), targets)
 }
 
-fn header<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Parsed<Header> {
+fn header<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Parsed<Option<Header>> {
     let mut header = Header::default();
     for line in lines {
         let Some(entry) = line.strip_prefix('@') else {
@@ -86,7 +98,7 @@ fn header<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Parsed<Header> {
         let flag = || value.parse::<bool>().map_err(|_| wrong("true or false"));
         let count = || value.parse::<usize>().map_err(|_| wrong("a whole number"));
         match tag {
-            "data" => return Ok(header),
+            "data" => return Ok(Some(header)),
             "timestamps" => header.timestamps = flag()?,
             "missing" => header.missing = flag()?,
             "equallength" => header.equal_length = Some(flag()?),
@@ -100,7 +112,7 @@ fn header<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Parsed<Header> {
             _ => {}
         }
     }
-    Err(Fault::new("the file has no @data line"))
+    Ok(None)
 }
 
 fn series(line: &str, header: &Header, missing: Option<Missing>) -> Parsed<Series> {

@@ -9,11 +9,17 @@ use xifold_core::Control;
 use xifold_structures::Dataset;
 
 use super::collect::{Trees, annotate};
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
 use super::text::{first_word, non_blank};
 use crate::ReadOptions;
 
-pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Parsed<Dataset> {
+pub(super) fn read(
+    text: &str,
+    options: &ReadOptions,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Dataset> {
     let (mut trees, mut ids, mut targets) = (Trees::default(), Vec::new(), Vec::new());
     let mut entities = Entities { allowance: text.len() + (1 << 20), ..Entities::default() };
     // The document, then the entities that are being expanded.
@@ -62,7 +68,7 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
         return Err(Fault::at(root_at, "the element that starts here is never closed"));
     }
     let dataset = annotate(Dataset::single(trees.finish()?), ids, targets)?;
-    super::expect_targets(dataset, options, "attribute of a root element")
+    super::expect_targets(dataset, options, "attribute of a root element", context)
 }
 
 fn attribute(element: &BytesStart<'_>, name: Option<&str>) -> Parsed<Option<String>> {

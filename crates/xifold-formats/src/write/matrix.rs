@@ -1,4 +1,5 @@
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Seek, Write};
 
 use rayon::prelude::*;
 
@@ -135,17 +136,79 @@ fn push_row(
     text.push(b'\n');
 }
 
-/// Writes a whole matrix, given row after row, in the format of the output's extension, and commits.
-pub fn write_matrix(
+/// Writes rows whose number is not known beforehand, in the format of the output's extension.
+///
+/// NumPy's header holds that number. Where it cannot be filled in afterwards, as in a compressed
+/// file, the rows wait in a temporary file.
+///
+/// ```
+/// use xifold_formats::{Output, RowWriter};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("states.csv");
+/// let mut writer = RowWriter::new(Output::create(&path)?, 2)?;
+/// writer.write_rows(&[1.0, 0.5])?;
+/// assert_eq!(writer.commit()?, 1);
+/// # Ok::<(), xifold_formats::WriteError>(())
+/// ```
+#[derive(Debug)]
+pub struct RowWriter {
     output: Output,
-    rows: usize,
+    spool: Option<File>,
+    format: ArrayFormat,
     columns: usize,
-    values: &[f64],
-) -> Result<(), WriteError> {
-    let format = ArrayFormat::of(&output);
-    let mut writer = MatrixWriter::new(output, format, rows, columns)?;
-    writer.write_rows(values)?;
-    writer.finish()?.commit()
+    rows: usize,
+}
+
+impl RowWriter {
+    /// Starts a matrix of `columns` columns.
+    pub fn new(mut output: Output, columns: usize) -> Result<Self, WriteError> {
+        let (format, mut spool) = (ArrayFormat::of(&output), None);
+        match format {
+            ArrayFormat::Npy if output.is_plain_file() => {
+                write_npy_header(&mut output, "<f8", &[0, columns])?
+            }
+            ArrayFormat::Npy => spool = Some(tempfile::tempfile()?),
+            _ => {}
+        }
+        Ok(Self { output, spool, format, columns, rows: 0 })
+    }
+
+    /// Writes the next rows, given one after another.
+    pub fn write_rows(&mut self, values: &[f64]) -> Result<(), WriteError> {
+        let Self { format, columns, rows, .. } = *self;
+        self.rows += values.len().checked_div(columns).unwrap_or(0);
+        let out: &mut dyn Write = match &mut self.spool {
+            Some(spool) => spool,
+            None => &mut self.output,
+        };
+        MatrixWriter {
+            out,
+            format,
+            rows: self.rows,
+            columns,
+            written: rows * columns,
+            classes: Vec::new(),
+        }
+        .write_rows(values)
+    }
+
+    /// Ends the matrix, commits the output and returns the number of rows.
+    pub fn commit(mut self) -> Result<usize, WriteError> {
+        if self.format == ArrayFormat::Npy {
+            // The header of a matrix is padded to the same length whatever its shape.
+            let mut header = Vec::new();
+            write_npy_header(&mut header, "<f8", &[self.rows, self.columns])?;
+            if let Some(mut spool) = self.spool {
+                self.output.write_all(&header)?;
+                spool.rewind()?;
+                io::copy(&mut spool, &mut self.output)?;
+            } else {
+                self.output.overwrite_start(&header)?;
+            }
+        }
+        self.output.commit().map(|()| self.rows)
+    }
 }
 
 /// Version 1.0 of the header, padded so that the data starts at a multiple of 64 bytes.

@@ -7,7 +7,7 @@ mod sparse;
 mod table;
 
 pub use dataset::{natural_format, to_brackets, write_dataset};
-pub use matrix::{ArrayFormat, MatrixWriter, write_matrix};
+pub use matrix::{ArrayFormat, MatrixWriter, RowWriter};
 pub use npz::NpzWriter;
 pub use output::Output;
 pub use sparse::SparseRows;

@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
@@ -99,6 +99,19 @@ impl Output {
             }
         };
         Ok(finish().map_err(|error| named(self.path.as_deref(), &error))?)
+    }
+
+    pub(super) fn is_plain_file(&self) -> bool {
+        matches!(self.writer.get_ref(), Encoder::Plain(Sink::Replace(..)))
+    }
+
+    /// Replaces the first bytes of a plain file, after which nothing more may be written.
+    pub(super) fn overwrite_start(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.flush()?;
+        if let Encoder::Plain(Sink::Replace(_, Some(file))) = self.writer.get_mut() {
+            file.rewind()?;
+        }
+        self.write_all(bytes)
     }
 
     fn checked<T>(&mut self, result: io::Result<T>) -> io::Result<T> {

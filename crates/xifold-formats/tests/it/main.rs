@@ -1,5 +1,6 @@
 //! Readers and writers, through the public interface.
 
+mod batches;
 mod common;
 mod folders;
 mod graphs;

@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use xifold_core::Control;
-use xifold_formats::{Format, Matrix, Output, read_matrix, write_matrix};
+use xifold_formats::{Format, Matrix, Output, RowWriter, read_matrix};
 use xifold_structures::{
     Dataset, DenseLabels, Field, Forest, ForestBuilder, Labels, Sequences, SparseLabels,
     SymbolLabels,
@@ -120,7 +120,9 @@ proptest! {
     fn matrices(values in vec(number(), 6), name in r"a\.(npy|tsv|csv)(\.gz)?") {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join(name);
-        write_matrix(Output::create(&path)?, 2, 3, &values)?;
+        let mut writer = RowWriter::new(Output::create(&path)?, 3)?;
+values.chunks(3).try_for_each(|row| writer.write_rows(row))?;
+writer.commit()?;
         prop_assert_eq!(read_matrix(path, &Control::default())?, Matrix { rows: 2, columns: 3, values });
     }
 }

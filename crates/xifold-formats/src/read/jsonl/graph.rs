@@ -11,9 +11,20 @@ use crate::read::fault::{Fault, Parsed};
 pub(super) struct Shapes {
     pub(super) builder: GraphsBuilder,
     attributes: AnyLabels,
+    /// Settled by the first graph with nodes: 0 if it has no attributes.
+    pub(super) attribute_width: Option<usize>,
 }
 
 impl Shapes {
+    pub(super) fn with_attributes(attribute_width: Option<usize>) -> Self {
+        let dense =
+            attribute_width.filter(|&width| width > 0).map(|it| AnyLabels::Dense(it, Vec::new()));
+        Self {
+            builder: GraphsBuilder::default(),
+            attributes: dense.unwrap_or_default(),
+            attribute_width,
+        }
+    }
     pub(super) fn add(&mut self, record: &Record<'_>, nodes: usize) -> Parsed<()> {
         let (first, edges) = (self.builder.graph(nodes)?, record.edges.as_deref().unwrap_or(&[]));
         if record.edge_labels.as_ref().is_some_and(|labels| labels.len() != edges.len()) {
@@ -34,10 +45,10 @@ impl Shapes {
             add(&mut self.builder, first + from, first + to, label)?;
         }
         let rows = record.attributes.as_deref().unwrap_or(&[]);
-        let expected = match self.attributes {
-            AnyLabels::Unknown if first > 0 || rows.is_empty() => 0,
-            _ => nodes,
-        };
+        if nodes > 0 {
+            self.attribute_width.get_or_insert(rows.first().map_or(0, Vec::len));
+        }
+        let expected = if self.attribute_width == Some(0) { 0 } else { nodes };
         if rows.len() != expected {
             return Err(Fault::new("\"attributes\" needs a row for every node of every graph"));
         }

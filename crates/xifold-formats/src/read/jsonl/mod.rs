@@ -10,7 +10,8 @@ use xifold_structures::{
 };
 
 use self::record::{Features, Node, Record};
-use super::collect::{AnyLabels, Children, annotate};
+use super::collect::{AnyLabels, Children};
+use super::context::Context;
 use super::fault::{Fault, Parsed, list, quote};
 use super::text::records;
 
@@ -34,21 +35,47 @@ pub(super) const KEYS: [&str; 16] = [
     "attributes",
 ];
 
-pub(super) fn read(text: &str, control: &Control) -> Parsed<Dataset> {
-    let mut items = Items::default();
+pub(super) fn read(text: &str, context: &mut Context, control: &Control) -> Parsed<Dataset> {
+    let mut items = context.jsonl.take().map_or_else(Items::default, Items::following);
     for line in records(text) {
         control.check()?;
         items.add(line, control).map_err(|fault| fault.moved_to(line))?;
     }
-    if items.ids.is_empty() {
-        return Err(Fault::new(super::NO_ITEMS));
+    if items.fields.is_empty() {
+        return Err(Fault::unfinished(text, super::NO_ITEMS));
     }
+    context.jsonl = Some(Schema {
+        names: items.names.clone(),
+        fields: items.fields.iter().map(Collection::schema).collect(),
+    });
     let fields = items
         .names
         .texts()
         .zip(items.fields)
         .map(|(name, field)| Ok(Field { name: name.to_owned(), structures: field.finish()? }));
-    annotate(Dataset::new(fields.collect::<Parsed<_>>()?)?, items.ids, items.targets)
+    context.annotate(Dataset::new(fields.collect::<Parsed<_>>()?)?, items.ids, items.targets)
+}
+
+/// What the items so far have settled about the fields.
+#[derive(Clone)]
+pub(super) struct Schema {
+    names: Vocabulary,
+    fields: Vec<FieldSchema>,
+}
+
+#[derive(Clone)]
+struct FieldSchema {
+    shape: Option<Shape>,
+    /// Without any label.
+    labels: AnyLabels,
+    attributes: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Sequences,
+    Trees,
+    Graphs,
 }
 
 #[derive(Default)]
@@ -60,6 +87,17 @@ struct Items {
 }
 
 impl Items {
+    fn following(schema: Schema) -> Self {
+        let collection = |FieldSchema { shape, labels, attributes }| Collection {
+            shape,
+            declared: Some(labels.clone()).filter(|it| matches!(it, AnyLabels::Sparse(_))),
+            labels,
+            graphs: graph::Shapes::with_attributes(attributes),
+            ..Collection::default()
+        };
+        let fields = schema.fields.into_iter().map(collection).collect();
+        Self { names: schema.names, fields, ..Self::default() }
+    }
     fn add(&mut self, line: &str, control: &Control) -> Parsed<()> {
         let mut record: Record<'_> = serde_json::from_str(line)?;
         let item = self.ids.len();
@@ -72,7 +110,7 @@ impl Items {
             Some(fields) => fields.0,
             None => vec![(Dataset::DEFAULT_FIELD.into(), record)],
         };
-        if item == 0 {
+        if self.fields.is_empty() {
             self.names = fields.iter().map(|field| &field.0).collect();
             self.fields.resize_with(self.names.len(), Collection::default);
         }
@@ -82,6 +120,9 @@ impl Items {
                 list(self.names.texts())
             ))
         };
+        if fields.is_empty() {
+            return Err(Fault::new("an item needs a field"));
+        }
         if fields.len() != self.names.len() {
             return Err(differ());
         }
@@ -114,6 +155,9 @@ fn structures_in(record: &Record<'_>) -> usize {
 /// One field of all items so far: sequences, trees or graphs.
 #[derive(Default)]
 struct Collection {
+    shape: Option<Shape>,
+    /// The sparse features that the first item listed.
+    declared: Option<AnyLabels>,
     labels: AnyLabels,
     lengths: Vec<usize>,
     trees: ForestBuilder,
@@ -124,6 +168,16 @@ struct Collection {
 impl Collection {
     fn len(&self) -> usize {
         self.lengths.len() + self.trees.trees() + self.graphs.builder.graphs()
+    }
+
+    fn schema(&self) -> FieldSchema {
+        let labels = self.declared.clone().unwrap_or_else(|| match &self.labels {
+            AnyLabels::Unknown => AnyLabels::Unknown,
+            AnyLabels::Symbols(_) => AnyLabels::Symbols(Default::default()),
+            AnyLabels::Dense(width, _) => AnyLabels::Dense(*width, Vec::new()),
+            AnyLabels::Sparse(_) => AnyLabels::Sparse(SparseLabels::named(Vocabulary::default())),
+        });
+        FieldSchema { shape: self.shape, labels, attributes: self.graphs.attribute_width }
     }
 
     fn add(&mut self, mut record: Record<'_>, control: &Control) -> Parsed<()> {
@@ -148,6 +202,16 @@ impl Collection {
                 (None, Some(width)) => AnyLabels::Dense(width as usize, Vec::new()),
                 (None, None) => AnyLabels::Unknown,
             };
+            self.declared =
+                Some(self.labels.clone()).filter(|it| matches!(it, AnyLabels::Sparse(_)));
+        }
+        let shape = match (&record.tree, &record.graph) {
+            (Some(_), _) => Shape::Trees,
+            (_, Some(_)) => Shape::Graphs,
+            _ => Shape::Sequences,
+        };
+        if *self.shape.get_or_insert(shape) != shape {
+            return Err(Fault::new("a field holds sequences, trees or graphs, not a mixture"));
         }
         let Record { edges, edge_labels, directed, attributes, .. } = &record;
         let of_graph =
@@ -175,12 +239,7 @@ impl Collection {
             steps.iter().try_for_each(|step| self.push(step))?;
             self.lengths.push(steps.len());
         }
-        if [self.lengths.len(), self.trees.trees(), self.graphs.builder.graphs()]
-            .contains(&self.len())
-        {
-            return Ok(());
-        }
-        Err(Fault::new("a field holds sequences, trees or graphs, not a mixture"))
+        Ok(())
     }
 
     fn add_tree(
@@ -251,10 +310,10 @@ impl Collection {
 
     fn finish(self) -> Parsed<Structures> {
         let labels = self.labels.finish()?;
-        Ok(match self.trees.trees() {
-            0 if self.lengths.is_empty() => self.graphs.finish(labels)?.into(),
-            0 => Sequences::new(labels, self.lengths)?.into(),
-            _ => self.trees.finish(labels)?.into(),
+        Ok(match self.shape {
+            Some(Shape::Graphs) => self.graphs.finish(labels)?.into(),
+            Some(Shape::Trees) => self.trees.finish(labels)?.into(),
+            _ => Sequences::new(labels, self.lengths)?.into(),
         })
     }
 }

@@ -9,7 +9,9 @@ use xifold_core::Control;
 use xifold_structures::{Graphs, GraphsBuilder, SymbolLabels};
 
 pub(super) use self::molecule::Molecule;
+use super::context::Context;
 use super::fault::{Fault, Parsed};
+use super::text::offset_in;
 use crate::{Loaded, ReadOptions};
 
 /// Molecules parsed in parallel before they are copied into the collection.
@@ -53,24 +55,29 @@ pub(super) fn without_bad(
     noun: &str,
     text: &str,
     options: &ReadOptions,
+    context: &mut Context,
 ) -> Parsed<Loaded> {
     let Some(first) = bad.first() else { return Ok(loaded) };
     let (count, all) = (bad.len(), loaded.dataset.len());
-    if !options.skip_bad || count == all {
+    let before = context.records - all;
+    context.skipped += count;
+    let none_good = context.skipped == context.records && !context.more;
+    if !options.skip_bad || none_good {
         let advice = match count {
-            _ if count == all => "no molecule in the file can be read".to_owned(),
+            _ if none_good => "no molecule in the file can be read".to_owned(),
+            _ if context.more => format!("--skip-bad leaves out such {noun}s"),
             1 => "--skip-bad leaves it out".to_owned(),
             _ => format!("--skip-bad leaves out all {count} such {noun}s"),
         };
-        let cause = format!("{noun} {}: {}; {advice}", first.item + 1, first.cause);
+        let cause = format!("{noun} {}: {}; {advice}", before + first.item + 1, first.cause);
         return Err(Fault::at(first.place, cause));
     }
-    let (mut line, mut counted) = (1, 0);
+    let (mut line, mut counted) = (context.lines + 1, 0);
     for Bad { item, place, cause } in bad {
-        let offset = place.as_ptr().addr() - text.as_ptr().addr();
+        let offset = offset_in(text, place);
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..offset]).count();
         counted = offset;
-        loaded.notes.push(format!("skipped {noun} {} (line {line}): {cause}", item + 1));
+        loaded.notes.push(format!("skipped {noun} {} (line {line}): {cause}", before + item + 1));
     }
     let is_good = |item: &usize| bad.binary_search_by_key(item, |it| it.item).is_err();
     let kept: Vec<_> = (0..all).filter(is_good).collect();

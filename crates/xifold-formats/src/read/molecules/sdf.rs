@@ -9,9 +9,9 @@ use xifold_structures::{Dataset, Vocabulary};
 
 use super::molecule::{Atom, Order};
 use super::{Molecule, collect, without_bad};
-use crate::read::collect::annotate;
+use crate::read::context::Context;
 use crate::read::fault::{Fault, Parsed, list, quote};
-use crate::read::text::{all_lines, non_blank};
+use crate::read::text::{all_lines, non_blank, offset_in};
 use crate::{Format, Loaded, ReadOptions};
 
 /// A line, and what is wrong with it.
@@ -25,22 +25,32 @@ pub(in crate::read) fn is_counts_line(line: &str) -> bool {
     (version.ends_with("V2000") || version.ends_with("V3000")) && number::<u16>(line, 0..3).is_ok()
 }
 
+fn ends_record(line: &str) -> bool {
+    line.trim_end() == "$$$$"
+}
+
+/// `text`, which is whole lines, up to the end of its last whole record.
+pub(in crate::read) fn whole_records(text: &str) -> &str {
+    let end = text.rsplit('\n').find(|line| ends_record(line));
+    &text[..end.map_or(0, |line| offset_in(text, line) + line.len() + 1)]
+}
+
 pub(in crate::read) fn read(
     text: &str,
     options: &ReadOptions,
+    context: &mut Context,
     control: &Control,
 ) -> Parsed<Loaded> {
     let lines: Vec<_> = all_lines(text).collect();
-    let records = lines.split(|line| line.trim_end() == "$$$$");
+    let records = lines.split(|line| ends_record(line));
     let records: Vec<_> =
         records.filter(|it| it.iter().any(|line| !line.trim().is_empty())).collect();
-    let column = |option: &str, wanted: &Option<String>| {
+    let mut column = |option: &'static str, wanted: &Option<String>| {
         let Some(wanted) = wanted else { return Ok(None) };
         let values: Vec<_> = records.iter().map(|record| property(record, wanted)).collect();
-        match values.iter().any(Option::is_some) {
-            true => Ok(Some(values)),
-            false if options.allow_unlabelled => Ok(None),
-            false => {
+        match context.never_matches(option, &values) && !options.allow_unlabelled {
+            false => Ok(Some(values)),
+            true => {
                 let names: Vocabulary =
                     lines.iter().filter_map(|line| property_name(line)).collect();
                 let known = if names.is_empty() { "none".to_owned() } else { list(names.texts()) };
@@ -53,11 +63,16 @@ pub(in crate::read) fn read(
     };
     let targets = column("--target", &options.item.target)?.unwrap_or_default();
     let title = |record: &&[&str]| non_blank(record[counts_at(record).checked_sub(HEADER)?]);
-    let ids =
-        column("--id", &options.item.id)?.unwrap_or_else(|| records.iter().map(title).collect());
+    let ids = match column("--id", &options.item.id)? {
+        Some(ids) if !options.allow_unlabelled => ids,
+        Some(ids) => {
+            ids.into_iter().zip(&records).map(|(id, it)| id.or_else(|| title(it))).collect()
+        }
+        None => records.iter().map(title).collect(),
+    };
     let (graphs, bad) = collect(&records, |record| molecule(record), control)?;
-    let dataset = annotate(Dataset::single(graphs), ids, targets)?;
-    without_bad(Loaded::new(dataset, Format::Sdf), &bad, "record", text, options)
+    let dataset = context.annotate(Dataset::single(graphs), ids, targets)?;
+    without_bad(Loaded::new(dataset, Format::Sdf), &bad, "record", text, options, context)
 }
 
 /// Editors drop a blank title, or put blank lines between records. Old files state no version.

@@ -4,7 +4,7 @@ use xifold_core::Control;
 use xifold_structures::Dataset;
 
 use super::{Molecule, collect, without_bad};
-use crate::read::collect::annotate;
+use crate::read::context::Context;
 use crate::read::fault::{Fault, Parsed, list, quote};
 use crate::read::text::{first_word, non_blank, records};
 use crate::{Format, Loaded, ReadOptions};
@@ -35,22 +35,27 @@ fn cells(line: &str) -> Vec<&str> {
 pub(in crate::read) fn read(
     text: &str,
     options: &ReadOptions,
+    context: &mut Context,
     control: &Control,
 ) -> Parsed<Loaded> {
     let (item, mut lines) = (&options.item, records(text).peekable());
-    let header = lines.next_if(|line| item.header.unwrap_or(is_heading(first_word(line).0)));
+    if context.lines == 0 {
+        let header = lines.next_if(|line| item.header.unwrap_or(is_heading(first_word(line).0)));
+        context.smiles_header = header.map(str::to_owned);
+    }
+    let header = context.smiles_header.clone();
+    let header = header.as_deref();
     let lines: Vec<_> = lines.filter(|&line| Some(line) != header).collect();
     let names = header.map(cells).unwrap_or_default();
-    let column = |option: &str, wanted: Option<&str>| {
+    let mut column = |option: &'static str, wanted: Option<&str>| {
         let Some(wanted) = wanted else { return Ok(None) };
         let named = names.iter().position(|name| name.eq_ignore_ascii_case(wanted.trim()));
         let at = named.or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1));
         let values = lines.iter().map(|line| non_blank(cells(line).get(at?)?));
         let values: Vec<_> = values.collect();
-        match values.iter().any(Option::is_some) {
-            true => Ok(Some(values)),
-            false if options.allow_unlabelled => Ok(None),
-            false => Err(Fault::new(match header {
+        match context.never_matches(option, &values) && !options.allow_unlabelled {
+            false => Ok(Some(values)),
+            true => Err(Fault::new(match header {
                 Some(_) => {
                     format!("{option} {} is not one of {}", quote(wanted), list(names.clone()))
                 }
@@ -59,19 +64,22 @@ pub(in crate::read) fn read(
         }
     };
     let targets = column("--target", item.target.as_deref())?;
-    let name_of = |line: &&str| match &targets {
-        None if names.len() <= 2 => non_blank(rest_of(line).split('\t').next()?),
-        _ => non_blank(cells(line).get(1)?),
-    };
     let is_target =
         |name: &String| name == "2" || names.get(1).is_some_and(|it| it.eq_ignore_ascii_case(name));
+    let name_of = |row: usize| match targets.as_ref().and_then(|all| all[row].as_ref()) {
+        _ if item.target.as_ref().is_some_and(is_target) => None,
+        None if names.len() <= 2 => non_blank(rest_of(lines[row]).split('\t').next()?),
+        _ => non_blank(cells(lines[row]).get(1)?),
+    };
     let ids = match column("--id", item.id.as_deref())? {
-        Some(ids) => ids,
-        None if item.target.as_ref().is_some_and(is_target) => Vec::new(),
-        None => lines.iter().map(name_of).collect(),
+        Some(ids) if !options.allow_unlabelled => ids,
+        Some(ids) => {
+            ids.into_iter().enumerate().map(|(row, id)| id.or_else(|| name_of(row))).collect()
+        }
+        None => (0..lines.len()).map(name_of).collect(),
     };
     let parse = |&line: &_| Molecule::from_smiles(line).map_err(|cause| (line, cause));
     let (graphs, bad) = collect(&lines, parse, control)?;
-    let dataset = annotate(Dataset::single(graphs), ids, targets.unwrap_or_default())?;
-    without_bad(Loaded::new(dataset, Format::Smiles), &bad, "row", text, options)
+    let dataset = context.annotate(Dataset::single(graphs), ids, targets.unwrap_or_default())?;
+    without_bad(Loaded::new(dataset, Format::Smiles), &bad, "row", text, options, context)
 }

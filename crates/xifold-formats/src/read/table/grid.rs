@@ -6,6 +6,17 @@ use std::borrow::Cow;
 
 use crate::read::fault::{Fault, Parsed};
 
+const DELIMITERS: &[u8] = b"|,;\t";
+const GUESSING_ROWS: usize = 100;
+
+/// What a quote at the start of a cell means.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quotes {
+    Unseen,
+    Csv,
+    Ordinary,
+}
+
 pub(super) struct Grid<'a> {
     /// Slices of the text, with their quotes and padding.
     cells: Vec<&'a str>,
@@ -15,25 +26,48 @@ pub(super) struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    /// The first `limit` rows that are not blank.
-    pub(super) fn new(text: &'a str, delimiter: u8, limit: usize) -> Parsed<Self> {
+    /// The rows that are not blank. `more` text may follow.
+    pub(super) fn new(text: &'a str, delimiter: u8, quotes: Quotes, more: bool) -> Parsed<Self> {
         // Between tabs, quotes are ordinary characters unless the whole file uses them as CSV does.
-        Self::split(text, delimiter, true, limit).or_else(|fault| match delimiter {
-            b'\t' => Self::split(text, delimiter, false, limit),
+        let grid = Self::split(text, delimiter, quotes != Quotes::Ordinary, usize::MAX);
+        grid.or_else(|fault| match fault {
+            Fault::Unfinished(..) if more => Err(fault),
+            _ if delimiter == b'\t' && quotes == Quotes::Unseen => {
+                Self::split(text, delimiter, false, usize::MAX)
+            }
             _ => Err(fault),
         })
+    }
+
+    /// Fails if `text` ends inside a quoted cell under one of the usual delimiters.
+    pub(super) fn expect_whole_rows(text: &'a str) -> Parsed<()> {
+        DELIMITERS.iter().try_for_each(|&it| match Self::split(text, it, true, GUESSING_ROWS) {
+            Err(fault @ Fault::Unfinished(..)) => Err(fault),
+            _ => Ok(()),
+        })
+    }
+
+    /// What this text shows about quotes.
+    pub(super) fn quotes(&self) -> Quotes {
+        match self.quoting {
+            false => Quotes::Ordinary,
+            true if self.cells.iter().any(|it| it.trim_start_matches(' ').starts_with('"')) => {
+                Quotes::Csv
+            }
+            true => Quotes::Unseen,
+        }
     }
 
     /// The delimiter that cuts most of the first rows into equally many cells, if one does.
     pub(super) fn guess_delimiter(text: &'a str) -> Option<u8> {
         let agreement = |delimiter| {
-            let split = |quoting| Self::split(text, delimiter, quoting, 100);
+            let split = |quoting| Self::split(text, delimiter, quoting, GUESSING_ROWS);
             let grid = split(true).or_else(|_| split(false)).ok()?;
             let (width, rows) = grid.usual_width();
             (width > 1 && 2 * rows >= grid.len()).then(|| (100 * rows / grid.len(), delimiter))
         };
         // Of equals the last wins: text and decimals hold commas far more often than tabs.
-        let scores = b"|,;\t".iter().copied().filter_map(agreement);
+        let scores = DELIMITERS.iter().copied().filter_map(agreement);
         scores.max_by_key(|score| score.0).map(|score| score.1)
     }
 
@@ -41,7 +75,10 @@ impl<'a> Grid<'a> {
         let mut grid = Self { cells: Vec::new(), bounds: vec![0], delimiter, quoting };
         let mut rest = text;
         while grid.len() < limit {
-            let quoted = if quoting { quoted_length(rest)? } else { 0 };
+            // An unfinished row is reported, and read again, from its start.
+            let row = grid.cells.get(grid.bounds[grid.len()]).copied().unwrap_or(rest);
+            let quoted =
+                if quoting { quoted_length(rest).map_err(|it| it.moved_to(row))? } else { 0 };
             let tail = &rest.as_bytes()[quoted..];
             let end = quoted + memchr::memchr2(delimiter, b'\n', tail).unwrap_or(tail.len());
             if quoted > 0 && !rest[quoted..end].trim_ascii().is_empty() {
@@ -110,7 +147,7 @@ fn quoted_length(text: &str) -> Parsed<usize> {
     let Some(mut rest) = text.trim_start_matches(' ').strip_prefix('"') else { return Ok(0) };
     loop {
         let closed = rest.split_once('"');
-        let after = closed.ok_or_else(|| Fault::at(text, "a quote is never closed"))?.1;
+        let after = closed.ok_or_else(|| Fault::unfinished(text, "a quote is never closed"))?.1;
         match after.strip_prefix('"') {
             Some(more) => rest = more,
             None => return Ok(text.len() - after.len()),

@@ -16,16 +16,18 @@ const USUAL_NAMES: [&str; 13] = [
     "sequence", "seq", "tree", "smiles",
 ];
 
+#[derive(Clone)]
 pub(super) struct Header {
     /// Empty if the table has no header.
     pub(super) names: Vec<String>,
     pub(super) width: usize,
-    /// The rows of data.
-    pub(super) rows: Vec<usize>,
+    /// The header's row as it is written.
+    cells: Vec<String>,
 }
 
 impl Header {
-    pub(super) fn find(grid: &Grid<'_>, options: &ItemOptions) -> Parsed<Self> {
+    /// The header, and the first row of data.
+    pub(super) fn find(grid: &Grid<'_>, options: &ItemOptions) -> Parsed<(Self, usize)> {
         let (width, top) = (grid.usual_width().0, 0..grid.len().min(TITLE_ROWS));
         let wanted: Vec<_> = [&options.column, &options.target, &options.id]
             .into_iter()
@@ -60,15 +62,18 @@ impl Header {
         let Some(header) = header else {
             // A short first row may be data that is cut off, so only a comment is passed over.
             let start = (0..first).take_while(|&row| grid.row(row)[0].starts_with('#')).count();
-            return Ok(Self { names: Vec::new(), width, rows: (start..grid.len()).collect() });
+            return Ok((Self { names: Vec::new(), width, cells: Vec::new() }, start));
         };
         let cells = grid.row(header);
         let mut names: Vec<_> = cells.iter().map(|cell| grid.value(cell).into_owned()).collect();
         while names.len() > width && names.pop_if(|name| name.is_empty()).is_some() {}
-        // Files that were joined end to end repeat their header.
-        let rows =
-            (header + 1..grid.len()).filter(|&row| names.len() == 1 || grid.row(row) != cells);
-        Ok(Self { width: names.len(), rows: rows.collect(), names })
+        let cells = cells.iter().map(|&cell| cell.to_owned()).collect();
+        Ok((Self { width: names.len(), names, cells }, header + 1))
+    }
+
+    /// Files that were joined end to end repeat their header.
+    pub(super) fn is_repeated_by(&self, row: &[&str]) -> bool {
+        self.names.len() > 1 && self.cells == row
     }
 
     /// The column with that name, or else with that number from 1.

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 use xifold_core::Control;
 use xifold_structures::{Dataset, DenseLabels, Sequences, Structures};
 
-use self::grid::Grid;
+use self::grid::{Grid, Quotes};
 use self::header::{Header, same_name};
 use self::numbers::{decimal_mark, is_numeric};
-use super::collect::annotate;
 use super::column;
+use super::context::Context;
 use super::fault::{Fault, Parsed, quote};
 use super::molecules::{self, Molecule};
 use super::text::non_blank;
@@ -24,9 +24,31 @@ use crate::{Format, ItemOptions, Loaded, ReadAs, ReadOptions};
 /// What statistics programs and spreadsheets write among numbers for one that is missing.
 const ABSENT: [&str; 7] = ["", "NA", "N/A", "n/a", "#N/A", "?", "null"];
 
-pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Parsed<Loaded> {
+/// The rows that it takes to settle a table's layout, where there are so many.
+const SETTLING_ROWS: usize = 128;
+
+/// What the rows so far have settled.
+#[derive(Clone)]
+pub(super) struct Layout {
+    delimiter: u8,
+    quotes: Quotes,
+    header: Header,
+    /// The columns of numbers and of text.
+    columns: Option<(Vec<usize>, Vec<usize>)>,
+    mark: Option<char>,
+    textual_target: bool,
+    /// The rows called `Total`.
+    totals: usize,
+}
+
+pub(super) fn read(
+    text: &str,
+    options: &ReadOptions,
+    context: &mut Context,
+    control: &Control,
+) -> Parsed<Loaded> {
     let item = &options.item;
-    let table = Table::new(text, item)?;
+    let (table, mut layout) = Table::new(text, item, context)?;
     control.check()?;
     let find = |option: &str, wanted: &Option<String>, optional: bool| {
         let Some(wanted) = wanted else { return Ok(None) };
@@ -70,7 +92,7 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
             && table.values(at).any(|it| !it.is_empty())
     };
     let named = item.vector_columns.as_ref().filter(|_| !table.header.names.is_empty());
-    let (numeric, textual): (Vec<_>, Vec<_>) = match (column, named) {
+    let found: (Vec<_>, Vec<_>) = match (column, named) {
         (Some(column), _) => (Vec::new(), vec![column]),
         (None, Some(names)) => {
             let numeric = table.header.columns_named(names)?;
@@ -84,12 +106,20 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
             item.read_as.is_none() && table.values(at).any(|value| is_numeric(&value))
         }),
     };
-    let numeric_target = target.filter(|&at| {
-        table.values(at).all(|value| ABSENT.contains(&&*value) || is_numeric(&value))
-            && table.values(at).any(|value| is_numeric(&value))
-    });
-    let mark = match item.decimal {
-        Some(mark @ ('.' | ',')) => mark,
+    let (numeric, textual) = layout.columns.get_or_insert_with(|| found.clone()).clone();
+    if let Some(&at) =
+        found.0.iter().find(|at| numeric.binary_search(at).is_err() && named.is_none())
+    {
+        let row = table.rows().find(|row| is_numeric(&table.grid.value(row[at])));
+        let (name, lines) = (table.header.describe(at), context.lines);
+        let cause = format!("column {name} has a number here, but none in the first {lines} lines");
+        return Err(Fault::at(row.map_or(text, |row| row[at]), cause));
+    }
+    let is_text = |value: Cow<'_, str>| !ABSENT.contains(&&*value) && !is_numeric(&value);
+    layout.textual_target |= target.is_some_and(|at| table.values(at).any(is_text));
+    let numeric_target = target.filter(|_| !layout.textual_target);
+    layout.mark = match item.decimal.or(layout.mark) {
+        Some(mark @ ('.' | ',')) => Some(mark),
         Some(other) => return Err(Fault::new(format!("--decimal is . or , but not {other:?}"))),
         None => {
             let columns = || numeric.iter().copied().chain(numeric_target);
@@ -98,13 +128,23 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
         }
     };
 
-    let mut bad = Vec::new();
+    let (mark, mut bad) = (layout.mark.unwrap_or('.'), Vec::new());
     let (structures, mut targets) = match textual[..] {
         _ if !numeric.is_empty() => {
             let left_out = textual.iter().map(|&at| table.header.describe(at));
             let why =
                 if named.is_some() { "is not in the training table" } else { "holds no numbers" };
             notes.extend(left_out.map(|name| format!("column {name} {why} and is left out")));
+            let is_total =
+                |row: &&[&str]| table.grid.text(row[0]).trim().eq_ignore_ascii_case("total");
+            layout.totals += table.rows().filter(is_total).count();
+            if let Some(row) = table.rows().last().filter(|row| layout.totals == 1 && is_total(row))
+            {
+                return Err(Fault::unfinished(
+                    row[0],
+                    "the last row holds totals, not an item; remove it",
+                ));
+            }
             (table.vectors(&numeric, mark)?, Vec::new())
         }
         [column] if item.read_as == Some(ReadAs::Smiles) || is_smiles(&column) => {
@@ -128,7 +168,7 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
     }
     let ids = id.into_iter().flat_map(|at| table.values(at)).map(|value| non_blank(&value));
     let loaded = Loaded {
-        dataset: annotate(Dataset::single(structures), ids.collect(), targets)?,
+        dataset: context.annotate(Dataset::single(structures), ids.collect(), targets)?,
         format: Format::Table,
         notes,
         vector_columns: table.header.names_of(&numeric),
@@ -138,35 +178,70 @@ pub(super) fn read(text: &str, options: &ReadOptions, control: &Control) -> Pars
             .map(|&at| table.values(at).map(Cow::into_owned).collect())
             .collect(),
     };
-    molecules::without_bad(loaded, &bad, "row", text, options)
+    context.table = Some(layout);
+    molecules::without_bad(loaded, &bad, "row", text, options, context)
+}
+
+/// The text after any line that declares the delimiter, and the delimiter.
+fn delimited<'a>(text: &'a str, options: &ItemOptions) -> Parsed<(&'a str, u8)> {
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    // Excel reads the delimiter from a first line such as `sep=;`.
+    let declared = first.trim_end_matches('\r').strip_prefix("sep=").and_then(|it| it.parse().ok());
+    let text = if declared.is_some() { rest } else { text };
+    let delimiter = match options.delimiter.or(declared) {
+        Some(given) if given.is_ascii() && !"\"\r\n".contains(given) => given as u8,
+        Some(given) => return Err(Fault::new(format!("{given:?} cannot be a delimiter"))),
+        None if options.column.as_ref().is_some_and(|name| same_name(first, name)) => b'\t',
+        None => Grid::guess_delimiter(text).unwrap_or(b'\t'),
+    };
+    Ok((text, delimiter))
 }
 
 struct Table<'a> {
     grid: Grid<'a>,
     header: Header,
+    /// The rows of data.
+    rows: Vec<usize>,
 }
 
 impl<'a> Table<'a> {
-    /// A table with at least one row of data, and a cell in every column of each.
-    fn new(text: &'a str, options: &ItemOptions) -> Parsed<Self> {
-        let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
-        // Excel reads the delimiter from a first line such as `sep=;`.
-        let declared =
-            first.trim_end_matches('\r').strip_prefix("sep=").and_then(|it| it.parse().ok());
-        let text = if declared.is_some() { rest } else { text };
-        let delimiter = match options.delimiter.or(declared) {
-            Some(given) if given.is_ascii() && !"\"\r\n".contains(given) => given as u8,
-            Some(given) => return Err(Fault::new(format!("{given:?} cannot be a delimiter"))),
-            None if options.column.as_ref().is_some_and(|name| same_name(first, name)) => b'\t',
-            None => Grid::guess_delimiter(text).unwrap_or(b'\t'),
+    /// A table with a cell in every column of each row. Its first piece has at least one row.
+    fn new(text: &'a str, options: &ItemOptions, context: &mut Context) -> Parsed<(Self, Layout)> {
+        let no_rows = || Fault::unfinished(text, "the table has no rows of data");
+        let (grid, mut layout, start) = match context.table.take() {
+            Some(layout) => {
+                (Grid::new(text, layout.delimiter, layout.quotes, context.more)?, layout, 0)
+            }
+            None => {
+                if context.more {
+                    // The delimiter is guessed from whole rows, so the piece must not end inside quotes.
+                    Grid::expect_whole_rows(text)?;
+                }
+                let (text, delimiter) = delimited(text, options)?;
+                let grid = Grid::new(text, delimiter, Quotes::Unseen, context.more)?;
+                if grid.len() < if context.more { SETTLING_ROWS } else { 1 } {
+                    return Err(no_rows());
+                }
+                let (header, start) = Header::find(&grid, options)?;
+                let layout = Layout {
+                    delimiter,
+                    quotes: Quotes::Unseen,
+                    header,
+                    columns: None,
+                    mark: None,
+                    textual_target: false,
+                    totals: 0,
+                };
+                (grid, layout, start)
+            }
         };
-        let grid = Grid::new(text, delimiter, usize::MAX)?;
-        let no_rows = || Fault::new("the table has no rows of data");
-        if grid.len() == 0 {
-            return Err(no_rows());
+        if layout.quotes == Quotes::Unseen && context.more {
+            layout.quotes = grid.quotes();
         }
-        let header = Header::find(&grid, options)?;
-        for cells in header.rows.iter().map(|&row| grid.row(row)) {
+        let (header, delimiter) = (layout.header.clone(), layout.delimiter);
+        let rows = (start..grid.len()).filter(|&row| !header.is_repeated_by(grid.row(row)));
+        let rows: Vec<_> = rows.collect();
+        for cells in rows.iter().map(|&row| grid.row(row)) {
             let extra = cells.get(header.width..);
             if !extra.is_some_and(|extra| extra.iter().all(|cell| cell.trim().is_empty())) {
                 let (width, found, delimiter) = (header.width, cells.len(), char::from(delimiter));
@@ -177,11 +252,14 @@ impl<'a> Table<'a> {
                 return Err(Fault::at(cells[0], cause));
             }
         }
-        if header.rows.is_empty() { Err(no_rows()) } else { Ok(Self { grid, header }) }
+        if rows.is_empty() && context.records == 0 {
+            return Err(no_rows());
+        }
+        Ok((Self { grid, header, rows }, layout))
     }
 
     fn rows(&self) -> impl Iterator<Item = &[&'a str]> {
-        self.header.rows.iter().map(|&row| self.grid.row(row))
+        self.rows.iter().map(|&row| self.grid.row(row))
     }
 
     fn values(&self, column: usize) -> impl Iterator<Item = Cow<'a, str>> {
@@ -195,21 +273,13 @@ impl<'a> Table<'a> {
         control: &Control,
     ) -> Parsed<(Structures, Vec<Option<String>>)> {
         let texts: Vec<_> = self.rows().map(|row| self.grid.text(row[at])).collect();
-        let place =
-            |item: usize, fault: Fault| fault.moved_to(self.grid.row(self.header.rows[item])[at]);
+        let place = |item: usize, fault: Fault| fault.moved_to(self.grid.row(self.rows[item])[at]);
         column::read(texts.iter().map(|text| &**text), options, place, control)
     }
 
     fn vectors(&self, columns: &[usize], mark: char) -> Parsed<Structures> {
-        let is_total = |cell: &&&'a str| self.grid.value(cell).eq_ignore_ascii_case("total");
-        let last = self.rows().last().and_then(|row| row.first()).filter(is_total);
-        if let Some(cell) = last
-            && self.rows().filter(|row| is_total(&&row[0])).count() == 1
-        {
-            return Err(Fault::at(cell, "the last row holds totals, not an item; remove it"));
-        }
-        let mut values = vec![0.0; self.header.rows.len() * columns.len()];
-        let rows = values.par_chunks_mut(columns.len()).zip(&self.header.rows).with_min_len(64);
+        let mut values = vec![0.0; self.rows.len() * columns.len()];
+        let rows = values.par_chunks_mut(columns.len()).zip(&self.rows).with_min_len(64);
         let fault = rows.find_map_first(|(vector, &row)| {
             let fill = |(value, &at): (&mut f64, _)| {
                 self.number(self.grid.row(row), at, mark).map(|number| *value = number)

@@ -56,17 +56,18 @@ pub(super) fn plain(text: &str, mark: char) -> Option<Cow<'_, str>> {
     )
 }
 
-/// The decimal mark of `cells`, each given as it stands in the file and as its value.
+/// The decimal mark of `cells`, each given as it stands in the file and as its value, if one has any.
 pub(super) fn decimal_mark<'a>(
     cells: impl Iterator<Item = (&'a str, Cow<'a, str>)>,
-) -> Parsed<char> {
-    let (mut unclear, mut has_point) = (None, false);
+) -> Parsed<Option<char>> {
+    let (mut unclear, mut has_point, mut has_mark) = (None, false, false);
     for (cell, value) in cells {
         if !value.contains(',') && (has_point || !value.contains('.')) {
             continue;
         }
+        has_mark = true;
         match (parse(&value, '.'), parse(&value, ',')) {
-            (None, Some(_)) => return Ok(','),
+            (None, Some(_)) => return Ok(Some(',')),
             (Some(_), None) => has_point = true,
             (Some(_), Some(_)) if value.contains(',') => drop(unclear.get_or_insert((cell, value))),
             _ => {}
@@ -80,6 +81,6 @@ pub(super) fn decimal_mark<'a>(
                 quote(&value)
             ),
         )),
-        _ => Ok('.'),
+        _ => Ok(has_mark.then_some('.')),
     }
 }
