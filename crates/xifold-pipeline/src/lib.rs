@@ -5,6 +5,7 @@
 //! - [`Trainer`]: from labelled data to a tuned [`Predictor`], and how good that is.
 //! - [`ReducedPredictor`]: the same scores from a dynamical system.
 //! - [`project`] and [`cluster`]: kernel PCA and kernel k-means.
+//! - [`neighbors`]: the most similar items.
 //! - [`pick_field`] and [`Summary`]: which part of a dataset to use, and what it holds.
 
 mod autoencoding;
@@ -12,6 +13,7 @@ mod field;
 mod kernels;
 mod learning;
 mod model;
+mod neighbors;
 mod reduction;
 mod summary;
 
@@ -25,5 +27,6 @@ pub use learning::{
     Quality, Readout, Task, TrainError, Trained, Trainer, Trial, cluster, default_kernels, project,
 };
 pub use model::{FORMAT_VERSION, Fitted, Model, ModelError};
+pub use neighbors::{Neighbors, neighbors};
 pub use reduction::{ReduceError, ReducedPredictor};
 pub use summary::{FieldSummary, Summary};

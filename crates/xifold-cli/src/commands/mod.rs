@@ -15,6 +15,7 @@ mod kernel_options;
 mod kernels;
 mod learning;
 mod map;
+mod neighbors;
 mod predict;
 mod project;
 mod reconstruct;
@@ -40,6 +41,8 @@ pub(crate) enum Command {
     Evaluate(evaluate::Evaluate),
     /// Turn a trained model into an equivalent dynamical system
     Reduce(reduce::Reduce),
+    /// List the most similar items of each item
+    Neighbors(neighbors::Neighbors),
     /// Give each item coordinates by kernel PCA
     Project(project::Project),
     /// Group items by kernel k-means
@@ -71,6 +74,7 @@ impl Command {
             Self::Predict(command) => command.run(session),
             Self::Evaluate(command) => command.run(session),
             Self::Reduce(command) => command.run(session),
+            Self::Neighbors(command) => command.run(session),
             Self::Project(command) => command.run(session),
             Self::Cluster(command) => command.run(session),
             Self::Fit(command) => command.run(session),

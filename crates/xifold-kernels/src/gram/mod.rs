@@ -1,5 +1,6 @@
 mod fill;
 mod matrix;
+mod nearest;
 
 use std::fmt;
 use std::sync::Arc;

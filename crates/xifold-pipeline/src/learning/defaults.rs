@@ -34,6 +34,11 @@ pub fn default_kernels(data: &Dataset) -> Result<Vec<Expression>> {
     Ok(list.iter().map(|text| parsed(text)).collect())
 }
 
+/// The kernel to use where there are no targets to choose by.
+pub(crate) fn first_default(data: &Dataset) -> Result<Expression> {
+    Ok(default_kernels(data)?[0].candidates().remove(0))
+}
+
 /// What can be learned from the labels alone, with all structure ignored.
 pub(super) fn baseline(data: &Dataset) -> Expression {
     let kernel = |items: &Structures| match items.labels() {

@@ -9,7 +9,7 @@ use xifold_structures::Dataset;
 
 use super::source::{Values, used_fields};
 use super::targets::{Classes, labelled, texts};
-use super::{Expansion, Result, Task, TrainError, default_kernels, picked};
+use super::{Expansion, Result, Task, TrainError, first_default, picked};
 use crate::{Expression, FittedKernel};
 
 /// The result of [`project`].
@@ -133,7 +133,7 @@ impl<'a> Space<'a> {
     fn new(data: &'a Dataset, kernel: Option<&Expression>, control: &Control) -> Result<Self> {
         let kernel = match kernel {
             Some(kernel) => kernel.clone(),
-            None => default_kernels(data)?[0].candidates().remove(0),
+            None => first_default(data)?,
         };
         let data = used_fields(data, std::slice::from_ref(&kernel))?;
         let kernel = kernel.fit(&data, control)?;

@@ -17,6 +17,7 @@ mod targets;
 mod trainer;
 
 pub use defaults::default_kernels;
+pub(crate) use defaults::first_default;
 pub use error::TrainError;
 pub use evaluate::Evaluation;
 pub use expansion::Expansion;
@@ -24,6 +25,7 @@ pub use explore::{Clustering, Projection, cluster, project};
 pub use predictor::Predictor;
 pub use quality::Quality;
 pub use readout::{Predictions, Readout};
+pub(crate) use source::used_fields;
 pub use targets::Task;
 pub(crate) use targets::items_by_class;
 pub use trainer::{ClassWeights, Learner, Trained, Trainer, Trial};

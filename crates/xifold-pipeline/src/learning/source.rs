@@ -149,7 +149,7 @@ pub(super) fn fit(
 }
 
 /// `data` with only the fields that `kernels` name, if they all name some that it has.
-pub(super) fn used_fields<'a>(
+pub(crate) fn used_fields<'a>(
     data: &'a Dataset,
     kernels: &[Expression],
 ) -> Result<Cow<'a, Dataset>> {

@@ -4,3 +4,4 @@ mod expressions;
 mod graphs;
 mod learning;
 mod model_file;
+mod neighbors;
