@@ -25,6 +25,12 @@ impl Collection for Dataset {
     }
 }
 
+impl Collection for Batch {
+    fn named_fields(&self) -> Vec<(&str, &Structures)> {
+        self.fields.iter().map(|field| (field.0.as_str(), &*field.1)).collect()
+    }
+}
+
 /// The items of one computation, over one vocabulary, with the columns first.
 ///
 /// In a batch made by [`Gram`](crate::Gram), no two items are equal and the columns ascend in size.
@@ -33,6 +39,7 @@ pub struct Batch {
     fields: Vec<(String, Arc<Structures>)>,
     columns: usize,
     control: Control,
+    explained: bool,
 }
 
 impl Batch {
@@ -40,7 +47,26 @@ impl Batch {
     pub fn new(items: &dyn Collection, control: &Control) -> Self {
         let owned = |(name, field): (&str, &Structures)| (name.to_owned(), Arc::new(field.clone()));
         let fields: Vec<_> = items.named_fields().into_iter().map(owned).collect();
-        Self { columns: fields[0].1.len(), fields, control: control.clone() }
+        Self { columns: fields[0].1.len(), fields, control: control.clone(), explained: false }
+    }
+
+    /// The `chosen` ones of `items`, in that order, each of them a column.
+    pub fn part(items: &dyn Collection, chosen: &[usize], control: &Control) -> Result<Self> {
+        let select = |(name, field): (&str, &Structures)| {
+            Ok((name.to_owned(), Arc::new(field.select(chosen)?)))
+        };
+        let fields = items.named_fields().into_iter().map(select).collect::<Result<_>>()?;
+        Ok(Self { fields, columns: chosen.len(), control: control.clone(), explained: false })
+    }
+
+    /// The same batch, for which feature maps also record where in each row their features occur.
+    #[must_use]
+    pub fn explained(self) -> Self {
+        Self { explained: true, ..self }
+    }
+
+    pub(crate) fn is_explained(&self) -> bool {
+        self.explained
     }
 
     /// `columns` and then `rows`, in the fields that they share. Lone fields match under any name.
@@ -61,14 +87,14 @@ impl Batch {
             let fields = theirs.iter().map(|field| field.0.to_owned()).collect();
             return Err(KernelError::NoSuchField { name: ours[0].0.to_owned(), fields });
         }
-        Ok(Self { fields, columns: ours[0].1.len(), control: control.clone() })
+        Ok(Self { fields, columns: ours[0].1.len(), control: control.clone(), explained: false })
     }
 
     /// Other structures under the same control, for a kernel that calls a kernel on parts.
     #[must_use]
     pub fn derive(&self, structures: impl Into<Structures>, columns: usize) -> Self {
         let fields = vec![(Dataset::DEFAULT_FIELD.to_owned(), Arc::new(structures.into()))];
-        Self { fields, columns, control: self.control.silent() }
+        Self { fields, columns, control: self.control.silent(), explained: self.explained }
     }
 
     /// The number of items.
@@ -132,11 +158,7 @@ impl Batch {
         kept[..columns].sort_by_cached_key(|&item| size(item));
         let mut places = vec![0; first.len()];
         kept.iter().enumerate().for_each(|(place, &item)| places[item] = place);
-        let select = |(name, field): &(String, Arc<Structures>)| {
-            Ok((name.clone(), Arc::new(field.select(&kept)?)))
-        };
-        let fields = self.fields.iter().map(select).collect::<Result<_>>()?;
-        let batch = Self { fields, columns, control: self.control.clone() };
+        let batch = Self { columns, ..Self::part(self, &kept, &self.control)? };
         Ok((batch, first.into_iter().map(|item| places[item]).collect()))
     }
 }

@@ -95,6 +95,17 @@ pub enum KernelError {
     Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
+impl KernelError {
+    /// `None` in place of the errors that only say that features cannot be listed, because there are
+    /// none or too many. For callers with another way to the result.
+    pub fn unless_unlisted<T>(result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(Self::NoFeatures | Self::Stop(Stop::OverBudget { .. })) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
 pub(crate) fn require(name: &'static str, value: f64, holds: bool, allowed: &str) -> Result<f64> {
     if holds && value.is_finite() {
         return Ok(value);

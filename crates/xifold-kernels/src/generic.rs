@@ -1,10 +1,11 @@
 //! Kernels for labels of any kind.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use xifold_structures::{EMPTY, StructureError, Structures};
 
-use crate::lists::Interner;
+use crate::features::key;
+use crate::lists::{Interner, Lists};
 use crate::{Batch, Features, Kernel, KernelError, Result};
 
 /// The dot product of the sums of two items' labels: for symbols, of their counts. It ignores all
@@ -19,6 +20,11 @@ impl Kernel for LabelCounts {
         let features = Features::collect(batch, labels.width(), |item, row| {
             items.nodes(item).for_each(|node| row.extend(labels.get(node).entries()));
         })?;
+        let features = features.with_sites(batch, |item, sites| {
+            for (at, node) in items.nodes(item).enumerate() {
+                sites.extend(labels.get(node).entries().map(|it| (it.0, at..at + 1, it.1)));
+            }
+        });
         Ok(features.with_names(move |feature| label_name(&items, feature)))
     }
 }
@@ -63,7 +69,8 @@ impl Kernel for Routes {
                 back.for_each(|(node, distance)| routes[node] = distance);
             }
             Structures::Graphs(graphs) => {
-                return self.features(&batch.derive(graphs.to_steps()?, batch.columns()));
+                let steps = batch.derive(graphs.to_steps()?, batch.columns());
+                return Ok(self.features(&steps)?.without_sites());
             }
             Structures::Trees(forest) => {
                 for node in (0..forest.len()).flat_map(|item| forest.nodes(item).rev()) {
@@ -89,34 +96,58 @@ impl Kernel for Routes {
             let values = items.nodes(item).flat_map(|node| labels.get(node).entries());
             row.extend(ids[starts[item]..].iter().zip(values).map(|(&id, entry)| (id, entry.1)));
         })?;
-        Ok(features.with_names(move |feature| {
-            let key = pairs.keys.get(feature as usize);
-            let route = match &*items {
-                Structures::Sequences(_) | Structures::Graphs(_) => {
-                    (-i64::from(key[0])).to_string()
-                }
-                Structures::Trees(_) => {
-                    format!("/{}", spell_route(&steps, key[0], |at| at.to_string()))
-                }
-            };
-            format!("{route}:{}", label_name(&items, key[1]))
+        let features = features.with_sites(batch, |item, sites| {
+            let nodes = items.nodes(item).enumerate();
+            let entries =
+                nodes.flat_map(|(at, it)| labels.get(it).entries().map(move |it| (at, it.1)));
+            sites.extend(
+                ids[starts[item]..].iter().zip(entries).map(|(&id, it)| (id, it.0..it.0 + 1, it.1)),
+            );
+        });
+        let (is_tree, steps) = (matches!(*items, Structures::Trees(_)), Arc::new(steps.keys));
+        let route_keys = route_keys(Arc::clone(&steps), u64::from);
+        let look_up = move |feature: u32| {
+            let pair = pairs.keys.get(feature as usize);
+            (pair[0], label_name(&items, pair[1]))
+        };
+        let name = move |(route, label): (u32, String)| match is_tree {
+            true => format!("/{}:{label}", spell_route(&steps, route, |at| at.to_string())),
+            false => format!("{}:{label}", -i64::from(route)),
+        };
+        Ok(features.described(look_up, name, move |(route, label)| {
+            key::mix(if is_tree { route_keys(route) } else { route.into() }, key::of_text(&label))
         }))
     }
 }
 
 /// Spells a route whose key is `[parent, step]`, or `[]` at the top, with slashes between steps.
 pub(crate) fn spell_route(
-    routes: &Interner,
+    routes: &Lists<u32>,
     mut route: u32,
     spell: impl Fn(u32) -> String,
 ) -> String {
     let mut steps = Vec::new();
-    while let &[parent, step] = routes.keys.get(route as usize) {
+    while let &[parent, step] = routes.get(route as usize) {
         steps.push(spell(step));
         route = parent;
     }
     steps.reverse();
     steps.join("/")
+}
+
+/// The fingerprints of such routes, all made when the first is asked for.
+pub(crate) fn route_keys(
+    routes: Arc<Lists<u32>>,
+    of_step: impl Fn(u32) -> u64 + Send,
+) -> impl Fn(u32) -> u64 + Send + Sync {
+    let keys = LazyLock::new(move || {
+        let mut keys = vec![0; routes.len()];
+        for (at, route) in routes.iter().enumerate().skip(1) {
+            keys[at] = key::mix(keys[route[0] as usize], of_step(route[1]));
+        }
+        keys
+    });
+    move |route| keys[route as usize]
 }
 
 fn label_name(items: &Structures, feature: u32) -> String {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::{Batch, Features, KernelError, Result};
+use crate::{Batch, Decomposition, Features, KernelError, Result};
 
 /// A kernel with all its parameters known. It holds no items.
 ///
@@ -43,6 +43,12 @@ pub trait Kernel: Send + Sync {
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         Ok(self.features(batch)?.into_index(batch))
     }
+
+    /// The kernel as a sum over fragments, to explain scores with. Feature maps have one, and so do
+    /// subset trees, also when normalised, scaled and added. Others give [`KernelError::NoFeatures`].
+    fn decompose(&self, batch: &Batch) -> Result<Decomposition> {
+        Ok(Decomposition::of(self.features(batch)?, batch))
+    }
 }
 
 impl<K: Kernel + ?Sized> Kernel for Arc<K> {
@@ -52,6 +58,10 @@ impl<K: Kernel + ?Sized> Kernel for Arc<K> {
 
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         K::index(self, batch)
+    }
+
+    fn decompose(&self, batch: &Batch) -> Result<Decomposition> {
+        K::decompose(self, batch)
     }
 }
 

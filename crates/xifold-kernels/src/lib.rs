@@ -29,6 +29,7 @@
 mod batch;
 mod combinators;
 mod error;
+mod explain;
 mod features;
 mod generic;
 mod gram;
@@ -47,6 +48,7 @@ pub use combinators::{
     Intersection, Jaccard, KernelExt, OnField, Product, Sum, Transform, Transformed,
 };
 pub use error::KernelError;
+pub use explain::{Attribution, Decomposition, Function, Part};
 pub use features::Features;
 pub use generic::{LabelCounts, Linear, Routes};
 pub use gram::{Gram, Matrix, Rows};

@@ -26,10 +26,8 @@ impl Parts {
     pub(crate) fn index(self, kernel: &dyn Kernel, batch: &Batch) -> Result<Arc<dyn Index>> {
         let Self { distinct, counts } = self;
         let small = distinct.clone().with_memory(Bytes(4 * batch.room() as u64));
-        match kernel.features(&small) {
-            Ok(features) => return Ok(features.summed(batch, &counts)?.into_index(batch)),
-            Err(KernelError::NoFeatures | KernelError::Stop(_)) => batch.control().check()?,
-            Err(error) => return Err(error),
+        if let Some(features) = KernelError::unless_unlisted(kernel.features(&small))? {
+            return Ok(features.summed(batch, &counts)?.into_index(batch));
         }
         let inner = kernel.index(&distinct)?;
         let structures = distinct.structures()?;

@@ -106,6 +106,11 @@ impl Dataset {
         &self.fields
     }
 
+    /// The number of nodes or steps of `item`, in all fields together.
+    pub fn nodes(&self, item: usize) -> usize {
+        self.fields.iter().map(|field| field.structures.nodes(item).len()).sum()
+    }
+
     /// The structures of the field called `name`.
     pub fn field(&self, name: &str) -> Option<&Structures> {
         self.fields.iter().find(|field| field.name == name).map(|field| &field.structures)

@@ -6,7 +6,7 @@ pub use transform::{Transform, Transformed};
 
 use crate::error::within;
 use crate::kernel::per_item;
-use crate::{Batch, Features, Index, Kernel, Result};
+use crate::{Batch, Collection, Decomposition, Features, Index, Kernel, KernelError, Result};
 use transform::{Mapped, SAFE_LOG};
 
 /// Builds kernels from a kernel.
@@ -53,13 +53,26 @@ impl<K: Kernel> Kernel for OnField<K> {
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         self.1.index(&batch.field(&self.0)?)
     }
+
+    fn decompose(&self, batch: &Batch) -> Result<Decomposition> {
+        self.1.decompose(&batch.field(&self.0)?)
+    }
 }
 
 /// Σ min(xᵢ, yᵢ) over a kernel's features, which must not be negative. Costs as their dot product.
+///
+/// Over plain counts of symbols it has features of its own: `x`, `x≥2`, `x≥3` and so on.
 #[derive(Debug, Clone)]
 pub struct Intersection<K>(pub K);
 
 impl<K: Kernel> Kernel for Intersection<K> {
+    fn features(&self, batch: &Batch) -> Result<Features> {
+        // Other labels may be whole numbers in one batch and not in the next.
+        if !batch.named_fields().iter().all(|field| field.1.labels().as_symbols().is_some()) {
+            return Err(KernelError::NoFeatures);
+        }
+        self.0.features(batch)?.unary(batch)
+    }
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         self.0.features(batch)?.into_intersections(batch)
     }
@@ -99,6 +112,10 @@ impl Kernel for Sum {
 
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         Ok(add(indices(&self.0, batch)?, batch.items()))
+    }
+
+    fn decompose(&self, batch: &Batch) -> Result<Decomposition> {
+        Decomposition::sum(self.0.iter().map(|kernel| kernel.decompose(batch)), batch)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::error::{positive, require, within};
 use crate::kernel::{per_item, unscaling_factors};
 use crate::simd::vectorized;
-use crate::{Batch, Features, Index, Kernel, KernelError, Result};
+use crate::{Batch, Decomposition, Features, Index, Kernel, KernelError, Result};
 
 /// Values whose natural logarithm stays within this are left unscaled, and so exact.
 pub(super) const SAFE_LOG: f64 = 300.0;
@@ -179,5 +179,13 @@ impl<K: Kernel> Kernel for Transformed<K> {
 
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         self.1.apply(self.0.index(batch)?, batch.items())
+    }
+
+    fn decompose(&self, batch: &Batch) -> Result<Decomposition> {
+        match self.1.0 {
+            Function::Normalize => Ok(self.0.decompose(batch)?.normalized()),
+            Function::Scale(by) => Ok(self.0.decompose(batch)?.scaled(by)),
+            _ => Err(KernelError::NoFeatures),
+        }
     }
 }

@@ -1,12 +1,16 @@
+mod combine;
 mod dense;
+pub(crate) mod key;
+mod sites;
 mod sparse;
+mod tally;
 mod tiles;
 
 use std::fmt;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+
 use xifold_core::Bytes;
 
 pub(crate) use tiles::{EXACT_IN_F32, Tiles, Value};
@@ -16,10 +20,12 @@ use crate::{Batch, Index, KernelError, Result};
 
 /// Items mapped by one task.
 const CHUNK: usize = 64;
+/// The characters of a [short name](Features::short_name).
+const LONGEST_NAME: usize = 300;
 
 /// A sparse vector per item. Each feature can name itself.
 ///
-/// Features are numbered within one [`Batch`]; across batches they match by name.
+/// Features are numbered within one [`Batch`]; across batches they match by their [`keys`](Self::keys).
 ///
 /// ```
 /// use xifold_core::Control;
@@ -40,6 +46,8 @@ pub struct Features {
     /// The square of a factor on each feature. Keeping it apart leaves counts whole, and so exact.
     weights: Option<Vec<f64>>,
     names: Arc<dyn Fn(u32) -> String + Send + Sync>,
+    keys: Arc<dyn Fn(u32) -> u64 + Send + Sync>,
+    spread: Option<sites::Spread>,
 }
 
 impl Features {
@@ -52,23 +60,24 @@ impl Features {
     ) -> Result<Self> {
         let (items, control) = (batch.items(), batch.control());
         let stage = control.stage("features", items);
-        let map_chunk = |first: usize| {
-            let (mut rows, mut row) = (Lists::default(), Vec::new());
+        let map_chunk = |(tally, row): &mut (tally::Tally, Vec<_>), &first: &usize| {
+            let mut rows = Lists::default();
             for item in first..items.min(first + CHUNK) {
-                row.clear();
-                map(item, &mut row);
-                row.sort_unstable_by_key(|entry| entry.0);
-                assert!(row.last().is_none_or(|last| (last.0 as usize) < width), "unknown feature");
-                let add =
-                    |same: &[(u32, f64)]| (same[0].0, same.iter().map(|it| it.1).sum::<f64>());
-                rows.push(row.chunk_by(|a, b| a.0 == b.0).map(add).filter(|it| it.1 != 0.0));
+                map(item, row);
+                tally.merge(row);
+                rows.reserve(
+                    0,
+                    if item == first { CHUNK.min(items - first) * row.len().min(4096) } else { 0 },
+                );
+                rows.push(row.drain(..));
             }
             stage.advance(rows.len()).map(|()| rows)
         };
+        let scratch = || (tally::Tally::new(width), Vec::new());
         let mut all = Self::empty(width);
         let firsts: Vec<_> = (0..items).step_by(CHUNK).collect();
         for wave in firsts.chunks(4 * rayon::current_num_threads()) {
-            let chunks: Result<Vec<_>, _> = wave.par_iter().map(|&at| map_chunk(at)).collect();
+            let chunks: Result<Vec<_>, _> = wave.par_iter().map_init(scratch, map_chunk).collect();
             for row in chunks?.iter().flat_map(Lists::iter) {
                 all.features.push(row.iter().map(|entry| entry.0));
                 all.values.extend(row.iter().map(|entry| entry.1));
@@ -80,14 +89,29 @@ impl Features {
     }
 
     fn empty(width: usize) -> Self {
-        let names = Arc::new(|feature: u32| (feature + 1).to_string());
-        Self { width, features: Lists::default(), values: Vec::new(), weights: None, names }
+        let (names, keys) = (Arc::new(|at: u32| (at + 1).to_string()), Arc::new(u64::from));
+        let (features, values) = (Lists::default(), Vec::new());
+        Self { width, features, values, weights: None, names, keys, spread: None }
     }
 
-    /// Names the features, which otherwise go by their position from 1. It is called on demand.
+    /// Names the features, which otherwise go by their position from 1. It is called on demand. A
+    /// feature must have the same name in every batch, and no other's.
     #[must_use]
     pub fn with_names(self, name: impl Fn(u32) -> String + Send + Sync + 'static) -> Self {
-        Self { names: Arc::new(name), ..self }
+        self.described(name, |name| name, |name| key::of_text(&name))
+    }
+
+    /// Names and keys, both from what `look_up` knows of a feature.
+    pub(crate) fn described<T>(
+        self,
+        look_up: impl Fn(u32) -> T + Send + Sync + 'static,
+        name: impl Fn(T) -> String + Send + Sync + 'static,
+        key: impl Fn(T) -> u64 + Send + Sync + 'static,
+    ) -> Self {
+        let look_up = Arc::new(look_up);
+        let again = Arc::clone(&look_up);
+        let keys = Arc::new(move |at| key(again(at)));
+        Self { names: Arc::new(move |at| name(look_up(at))), keys, ..self }
     }
 
     /// The number of items.
@@ -107,12 +131,27 @@ impl Features {
 
     /// The features of `item`, ascending, with their values.
     pub fn row(&self, item: usize) -> impl Iterator<Item = (u32, f64)> + Clone + '_ {
-        self.unweighted(item).map(|(at, value)| (at, value * self.weight(at).sqrt()))
+        let factor = |at: u32| self.weights.as_ref().map_or(1.0, |all| all[at as usize].sqrt());
+        self.unweighted(item).map(move |(at, value)| (at, value * factor(at)))
     }
 
     /// What `feature` stands for, as people write it.
     pub fn name(&self, feature: u32) -> String {
         (self.names)(feature)
+    }
+
+    /// Its [`name`](Self::name) or, if that has over 300 characters, their start with `…#` and its number.
+    pub fn short_name(&self, feature: u32) -> String {
+        let name = self.name(feature);
+        match name.char_indices().nth(LONGEST_NAME) {
+            Some((end, _)) => format!("{}…#{}", &name[..end], feature + 1),
+            None => name,
+        }
+    }
+
+    /// A 64-bit fingerprint of each feature, which is the same in every batch and release.
+    pub fn keys(&self) -> Vec<u64> {
+        (0..self.width as u32).map(&*self.keys).collect()
     }
 
     /// An index of dot products. `batch` is the one that the features came from.
@@ -143,62 +182,23 @@ impl Features {
         self
     }
 
+    /// The Euclidean length of a row, even where its square is beyond `f64`.
+    pub(crate) fn length(&self, item: usize) -> f64 {
+        let square: f64 = self.unweighted(item).map(|(at, it)| self.weight(at) * it * it).sum();
+        if (1e-280..1e280).contains(&square) {
+            return square.sqrt();
+        }
+        let largest = self.row(item).map(|it| it.1.abs()).fold(f64::MIN_POSITIVE, f64::max);
+        largest * self.row(item).map(|it| (it.1 / largest).powi(2)).sum::<f64>().sqrt()
+    }
+
     /// Scales each row that is not zero to length 1.
     pub(crate) fn normalized(mut self) -> Self {
         for item in 0..self.items() {
-            let largest = self.row(item).map(|it| it.1.abs()).fold(f64::MIN_POSITIVE, f64::max);
-            let length = self.row(item).map(|it| (it.1 / largest).powi(2)).sum::<f64>().sqrt();
-            let values = self.values[self.features.range(item)].iter_mut();
-            values.for_each(|value| {
-                *value = if length > 0.0 { *value / largest / length } else { 0.0 }
-            });
+            let length = Some(self.length(item)).filter(|&it| it > 0.0).unwrap_or(f64::INFINITY);
+            self.values[self.features.range(item)].iter_mut().for_each(|value| *value /= length);
         }
         self
-    }
-
-    /// The features of each of `parts`, one after another. `name` gets the part and its own name.
-    pub(crate) fn side_by_side(
-        batch: &Batch,
-        parts: &[Self],
-        name: fn(usize, String) -> String,
-    ) -> Result<Self> {
-        let mut starts = vec![0];
-        parts.iter().for_each(|part| starts.push(starts[starts.len() - 1] + part.width));
-        let mut all = Self::collect(batch, starts[parts.len()], |item, row| {
-            for (part, &start) in parts.iter().zip(&starts) {
-                row.extend(part.unweighted(item).map(|(at, value)| (start as u32 + at, value)));
-            }
-        })?;
-        let weights =
-            parts.iter().flat_map(|part| (0..part.width as u32).map(|at| part.weight(at)));
-        all.weights = Some(weights.collect());
-        let names: Vec<_> = parts.iter().map(|part| Arc::clone(&part.names)).collect();
-        Ok(all.with_names(move |at| {
-            let part = starts.partition_point(|&start| start <= at as usize) - 1;
-            name(part, names[part](at - starts[part] as u32))
-        }))
-    }
-
-    /// For each item of `batch`, the weighted sum of the rows that `parts` lists for it.
-    pub(crate) fn summed(&self, batch: &Batch, parts: &Self) -> Result<Self> {
-        let sums = Self::collect(batch, self.width, |item, row| {
-            for (part, times) in parts.row(item) {
-                row.extend(self.unweighted(part as usize).map(|(at, value)| (at, value * times)));
-            }
-        })?;
-        Ok(Self { weights: self.weights.clone(), names: Arc::clone(&self.names), ..sums })
-    }
-
-    /// Drops the features that no item has.
-    pub(crate) fn compacted(mut self) -> Self {
-        let mut places: FxHashMap<_, _> = self.features.values.iter().map(|&at| (at, 0)).collect();
-        let mut used: Vec<_> = places.keys().copied().collect();
-        used.sort_unstable();
-        places.extend(used.iter().copied().zip(0..));
-        self.features.values.iter_mut().for_each(|at| *at = places[at]);
-        let weights = self.weights.map(|all| used.iter().map(|&at| all[at as usize]).collect());
-        let (width, names) = (used.len(), self.names);
-        Self { width, weights, names: Arc::new(move |at| names(used[at as usize])), ..self }
     }
 
     #[inline]

@@ -1,10 +1,11 @@
-use std::sync::OnceLock;
+use std::sync::{Arc, LazyLock};
 
 use xifold_structures::{Contacts, StructureError, Vocabulary};
 
 use super::colours::Level;
 use super::{graphs, symbols};
 use crate::error::within;
+use crate::features::key;
 use crate::{Batch, Features, Kernel, Result};
 
 /// Longer names give way to their hash.
@@ -71,13 +72,39 @@ impl Kernel for WeisfeilerLehman {
                 first += level.len() as u32;
             }
         })?;
-        let (nodes, edges) =
-            (labels.vocabulary().clone(), graphs.arc_labels().vocabulary().clone());
-        let names = OnceLock::new();
-        Ok(features.with_names(move |feature| {
-            names.get_or_init(|| spell(&levels, &nodes, &edges))[feature as usize].clone()
-        }))
+        let features = features.with_sites(batch, |item, sites| {
+            let mut first = 0;
+            for level in &levels {
+                let colours = level.of_node[graphs.nodes(item)].iter().enumerate();
+                sites.extend(colours.map(|(at, colour)| (first + colour, at..at + 1, 1.0)));
+                first += level.len() as u32;
+            }
+        });
+        let (nodes, edges) = (labels.vocabulary(), graphs.arc_labels().vocabulary());
+        let known = Arc::new((levels, nodes.clone(), edges.clone()));
+        let again = Arc::clone(&known);
+        let names = LazyLock::new(move || spell(&known.0, &known.1, &known.2));
+        let keys = LazyLock::new(move || fingerprints(&again.0, &again.1, &again.2));
+        Ok(features.described(|at| at as usize, move |at| names[at].clone(), move |at| keys[at]))
     }
+}
+
+fn fingerprints(levels: &[Level], nodes: &Vocabulary, edges: &Vocabulary) -> Vec<u64> {
+    let (mut all, mut below) = (Vec::new(), 0);
+    for (round, level) in (0..).zip(levels) {
+        let first = all.len();
+        for colour in 0..level.len() as u32 {
+            let child = |&[edge, colour]: &[u32; 2]| {
+                let edge = key::mix(key::of_text(edges.text(edge / 3)), (edge % 3).into());
+                key::mix(edge, all[below + colour as usize])
+            };
+            // A sum, since the order of the children depends on the batch.
+            let around = level.children(colour).iter().map(child).fold(0, u64::wrapping_add);
+            all.push(key::of_all([round, key::of_text(nodes.text(level.label(colour))), around]));
+        }
+        below = first;
+    }
+    all
 }
 
 fn spell(levels: &[Level], nodes: &Vocabulary, edges: &Vocabulary) -> Vec<String> {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use xifold_core::Bytes;
 
-use super::{Strings, side_by_side, speller};
+use super::{Strings, side_by_side, spelled};
 use crate::error::within;
 use crate::lists::{Interner, Lists};
 use crate::simd::{Lanes, vectorized};
@@ -50,15 +50,21 @@ impl Kernel for WeightedDegree {
             ids.push(row.drain(..));
             batch.control().check()?;
         }
-        let (known, spell) = (known.keys, speller(&strings.alphabet));
+        let known = known.keys;
         let features = Features::collect(batch, known.len(), |item, row| {
             row.extend(ids.get(item).iter().map(|&id| (id, 1.0)));
         })?;
         let features =
             features.weighted(|id| (self.degree + 2 - known.get(id as usize).len()) as f64);
-        Ok(features.with_names(move |id| {
+        let features = features.with_sites(batch, |item, sites| {
+            sites.extend(ids.get(item).iter().map(|&id| {
+                let key = known.get(id as usize);
+                (id, key[0] as usize..key[0] as usize + key.len() - 1, 1.0)
+            }));
+        });
+        Ok(spelled(features, &strings.alphabet, move |id| {
             let key = known.get(id as usize);
-            format!("{}:{}", key[0] + 1, spell(&key[1..]))
+            (Some(key[0]), key[1..].to_vec())
         }))
     }
 

@@ -18,9 +18,10 @@ pub use mismatch::Mismatch;
 pub use subsequence::Subsequence;
 pub use substrings::Substrings;
 
+use crate::features::key;
 use crate::lists::Lists;
 use crate::simd::Lanes;
-use crate::{Batch, KernelError, Result};
+use crate::{Batch, Features, KernelError, Result};
 
 /// Stands for a blanked position in a pattern, and pads strings.
 const BLANK: u32 = u32::MAX;
@@ -105,18 +106,28 @@ fn add_complements(alphabet: &mut Vocabulary) -> Result<Vec<u32>> {
     Ok(complements)
 }
 
-/// Writes letters together and words apart, with `_` for a blank.
-fn speller(alphabet: &Arc<Vocabulary>) -> impl Fn(&[u32]) -> String + Send + Sync + use<> {
-    let alphabet = Arc::clone(alphabet);
-    let letters = alphabet.texts().all(|text| text.chars().count() == 1);
-    move |symbols| {
+/// Names each feature by its pattern, after its position if it has one. Letters stand together and
+/// words apart, with `_` for a blank.
+fn spelled(
+    features: Features,
+    alphabet: &Arc<Vocabulary>,
+    pattern: impl Fn(u32) -> (Option<u32>, Vec<u32>) + Send + Sync + 'static,
+) -> Features {
+    let (alphabet, texts) = (Arc::clone(alphabet), Arc::clone(alphabet));
+    let gap = if alphabet.texts().all(|text| text.chars().count() == 1) { "" } else { " " };
+    let name = move |(position, symbols): (Option<u32>, Vec<u32>)| {
         let text = |&symbol: &u32| match symbol {
             BLANK => "_",
             _ if alphabet.text(symbol) == "_" => "\\_",
             _ => alphabet.text(symbol),
         };
-        symbols.iter().map(text).collect::<Vec<_>>().join(if letters { "" } else { " " })
-    }
+        let position = position.map(|at| format!("{}:", at + 1)).unwrap_or_default();
+        position + &symbols.iter().map(text).collect::<Vec<_>>().join(gap)
+    };
+    features.described(pattern, name, move |(position, symbols)| {
+        let symbol = |&it: &u32| if it == BLANK { 1 } else { key::of_text(texts.text(it)) };
+        key::of_all(position.map(u64::from).into_iter().chain(symbols.iter().map(symbol)))
+    })
 }
 
 /// For each tile of `LANES` strings, their symbols side by side, padded to the longest.

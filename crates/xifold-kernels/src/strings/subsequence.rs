@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 use xifold_core::{Bytes, Control};
 
-use super::{Strings, side_by_side, speller};
+use super::{Strings, side_by_side, spelled};
 use crate::error::{decay, within};
 use crate::kernel::per_item;
 use crate::lists::Lists;
@@ -92,9 +92,9 @@ impl Subsequence {
                 (0..n).fold(vec![0], extend).into_iter().zip(levels[self.n].iter().copied()),
             );
         })?;
-        let (spell, base) = (speller(&strings.alphabet), symbols as u32);
-        Ok(features.with_names(move |code| {
-            spell(&(0..n).map(|at| code / base.pow(at) % base).collect::<Vec<_>>())
+        let base = symbols as u32;
+        Ok(spelled(features, &strings.alphabet, move |code| {
+            (None, (0..n).map(|at| code / base.pow(at) % base).collect())
         }))
     }
 }

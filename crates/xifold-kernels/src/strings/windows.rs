@@ -2,7 +2,7 @@
 
 use xifold_core::Bytes;
 
-use super::{BLANK, Strings, speller};
+use super::{BLANK, Strings, spelled};
 use crate::lists::{Interner, Lists};
 use crate::{Batch, Features, Result};
 
@@ -98,8 +98,14 @@ pub(super) fn count_patterns(
             |id: u32| turn(known.get(id as usize), &mut Vec::new()).is_some_and(|it| it.is_eq());
         features = features.weighted(|id| if is_own(id) { 2.0 } else { 1.0 });
     }
-    let spell = speller(&strings.alphabet);
-    Ok(features.with_names(move |id| spell(known.get(id as usize))))
+    let features = features.with_sites(batch, |item, sites| {
+        for (at, &window) in windows.ids.get(item).iter().enumerate() {
+            sites.extend(
+                of_window.get(window as usize).iter().map(|&id| (id, at..at + length, 1.0)),
+            );
+        }
+    });
+    Ok(spelled(features, &strings.alphabet, move |id| (None, known.get(id as usize).to_vec())))
 }
 
 /// Counts the windows with exactly `blanks` positions blanked.

@@ -4,7 +4,6 @@
 //! each distinct subtree gets its Δ against a whole block as one vector, from its children's vectors.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use xifold_core::Control;
@@ -132,9 +131,9 @@ struct Tree {
 }
 
 pub(super) struct Convolution<R: Rule> {
-    rule: R,
-    dag: SubtreeDag,
-    classes: Vec<u32>,
+    pub(super) rule: R,
+    pub(super) dag: SubtreeDag,
+    pub(super) classes: Vec<u32>,
     nodes: Vec<Range<usize>>,
     /// How many subtrees the first so many columns have. They are the first in the DAG.
     subtrees_before: Vec<u32>,
@@ -150,13 +149,13 @@ pub(super) struct Convolution<R: Rule> {
 
 impl<R: Rule> Convolution<R> {
     /// `classes` has the class of each subtree of `dag`.
-    pub(super) fn index(
+    pub(super) fn new(
         rule: R,
         forest: &Forest,
         dag: SubtreeDag,
         classes: Vec<u32>,
         batch: &Batch,
-    ) -> Arc<dyn Index> {
+    ) -> Self {
         let nodes: Vec<_> = (0..forest.len()).map(|item| forest.nodes(item)).collect();
         let (mut subtrees_before, mut end) = (vec![0], 0);
         let mut uses = Vec::new();
@@ -202,7 +201,7 @@ impl<R: Rule> Convolution<R> {
             if bound < LARGE { (None, 0) } else { index.scaled_own(&index.tree(item)) }
         });
         index.any_scaled = index.own.iter().any(|own| own.1 != 0);
-        Arc::new(index)
+        index
     }
 
     fn tree(&self, item: usize) -> Tree {
@@ -233,13 +232,14 @@ impl<R: Rule> Convolution<R> {
     }
 
     /// Adds up Δ of all nodes of `tree` against each subtree below `end`. Calls `take` with each
-    /// block that is met and its sums.
+    /// block that is met and its sums, and before that `each` with every subtree, its block and its Δ.
     fn sweep<N: Number>(
         &self,
         tree: &Tree,
         (blocks, tables): (&Blocks, &R::Tables),
         end: u32,
         pool: &mut Vec<Vec<N>>,
+        mut each: impl FnMut(usize, usize, &[N]),
         mut take: impl FnMut(usize, &[N]),
     ) {
         let mut done: Vec<Done<N>> = Vec::with_capacity(tree.classes.len());
@@ -262,6 +262,7 @@ impl<R: Rule> Convolution<R> {
                 let (mut deltas, times) = (fresh(pool), N::of(tree.counts[at]));
                 let node = Node { block, count, slots, done: &done };
                 self.rule.deltas(blocks, tables, &node, &mut spare, &mut deltas);
+                each(at, block, &deltas);
                 let sums = sums.entry(block).or_insert_with(|| fresh(pool));
                 if sums.is_empty() {
                     sums.extend(deltas.iter().map(|&delta| delta * times));
@@ -294,11 +295,18 @@ impl<R: Rule> Convolution<R> {
     fn own_in<N: Number>(&self, tree: &Tree) -> N {
         let blocks = Blocks::new(&tree.classes, |subtree| tree.children.get(subtree));
         let (tables, mut total) = (self.rule.tables(&blocks, true), N::of(0.0));
-        self.sweep(tree, (&blocks, &tables), EMPTY, &mut Vec::new(), |block, sums: &[N]| {
-            for (&sum, &subtree) in sums.iter().zip(blocks.members.get(block)) {
-                total = total + sum * N::of(tree.counts[subtree as usize]);
-            }
-        });
+        self.sweep(
+            tree,
+            (&blocks, &tables),
+            EMPTY,
+            &mut Vec::new(),
+            |_, _, _| {},
+            |block, sums: &[N]| {
+                for (&sum, &subtree) in sums.iter().zip(blocks.members.get(block)) {
+                    total = total + sum * N::of(tree.counts[subtree as usize]);
+                }
+            },
+        );
         total
     }
 
@@ -314,12 +322,55 @@ impl<R: Rule> Convolution<R> {
 
     fn add_row<N: Number>(&self, tree: &Tree, pool: &mut Vec<Vec<N>>, out: &mut [N]) {
         let end = self.subtrees_before[out.len()];
-        self.sweep(tree, (&self.blocks, &self.tables), end, pool, |block, sums| {
-            for &[column, place, count] in self.postings.get(block) {
-                let Some(value) = out.get_mut(column as usize) else { break };
-                *value = *value + sums[place as usize] * N::of(f64::from(count));
-            }
-        });
+        self.sweep(
+            tree,
+            (&self.blocks, &self.tables),
+            end,
+            pool,
+            |_, _, _| {},
+            |block, sums| {
+                for &[column, place, count] in self.postings.get(block) {
+                    let Some(value) = out.get_mut(column as usize) else { break };
+                    *value = *value + sums[place as usize] * N::of(f64::from(count));
+                }
+            },
+        );
+    }
+
+    /// Adds to each node of `item` its part of Σ coefficient × exp(both logs) × k(column, `item`).
+    /// `weights` has Σ coefficient × exp(log) × count for every subtree, which serves unless it underflows.
+    pub(super) fn add_by_node(
+        &self,
+        item: usize,
+        (coefficients, logs): (&[f64], &[f64]),
+        weights: &[f64],
+        nodes: &mut [f64],
+    ) {
+        let (tree, blocks) = (self.tree(item), (&self.blocks, &self.tables));
+        let mut parts = vec![0.0; tree.classes.len()];
+        if self.any_scaled {
+            let each = |at: usize, block, deltas: &[Wide]| {
+                let term = |&[column, place, count]: &[u32; 3]| {
+                    let log = deltas[place as usize].ln() + logs[column as usize] + logs[item];
+                    coefficients[column as usize] * f64::from(count) * log.exp()
+                };
+                parts[at] = self.postings.get(block).iter().map(term).sum();
+            };
+            self.sweep(&tree, blocks, EMPTY, &mut Vec::new(), each, |_, _| {});
+        } else {
+            let each = |at: usize, block, deltas: &[f64]| {
+                let terms = self.blocks.members.get(block).iter().zip(deltas);
+                let sum: f64 =
+                    terms.map(|(&subtree, delta)| weights[subtree as usize] * delta).sum();
+                parts[at] = sum * logs[item].exp();
+            };
+            self.sweep(&tree, blocks, EMPTY, &mut Vec::new(), each, |_, _| {});
+        }
+        let mut places = FxHashMap::default();
+        for (node, subtree) in nodes.iter_mut().zip(&self.dag.of_node()[self.nodes[item].clone()]) {
+            let next = places.len();
+            *node += parts[*places.entry(subtree).or_insert(next)];
+        }
     }
 }
 

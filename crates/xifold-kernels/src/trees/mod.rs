@@ -1,20 +1,25 @@
+mod brackets;
 mod convolution;
 mod group;
 mod partial;
 mod paths;
+mod small;
+mod strongest;
 mod subset;
 mod wide;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use xifold_structures::{EMPTY, Forest, Structures, SubtreeDag, SymbolLabels};
+use xifold_structures::{Forest, Structures, SubtreeDag, SymbolLabels};
 
 pub use partial::PartialTree;
 pub use paths::{LeafPaths, Paths};
+pub(crate) use strongest::{SubsetFunction, SubsetIndex};
 pub use subset::SubsetTree;
 pub(crate) use wide::{Number, Wide};
 
 use crate::error::decay;
+use crate::features::key;
 use crate::{Batch, Features, Kernel, KernelError, Result};
 
 fn symbol_trees<'a>(
@@ -63,27 +68,26 @@ impl Kernel for Subtree {
                 subtrees.filter(|&&it| self.leaves || inner[it as usize] > 0).map(|&it| (it, 1.0)),
             );
         })?;
-        let labels = Arc::new(labels.clone());
+        let features = features.with_sites(batch, |item, sites| {
+            let subtrees = dag.of_node()[forest.nodes(item)].iter().enumerate();
+            sites.extend(subtrees.map(|(at, &subtree)| (subtree, at..at + 1, 1.0)));
+        });
+        let trees = Arc::new((dag, labels.clone()));
+        let again = Arc::clone(&trees);
+        let keys = LazyLock::new(move || subtree_keys(&again.0, &again.1));
+        let name = move |root| brackets::spell((&trees.0, &trees.1), (root, ()), |(), _| Some(()));
         let features = features
             .weighted(|subtree| self.lambda.powf(inner[subtree as usize].max(1).into()))
-            .with_names(move |subtree| brackets(&dag, &labels, subtree));
+            .described(|subtree| subtree, name, move |subtree| keys[subtree as usize]);
         Ok(if self.leaves { features } else { features.compacted() })
     }
 }
 
-fn brackets(dag: &SubtreeDag, labels: &SymbolLabels, root: u32) -> String {
-    let (mut text, mut pending) = (String::new(), vec![Some(root)]);
-    while let Some(next) = pending.pop() {
-        match next {
-            None => text.push(')'),
-            Some(EMPTY) => text.push_str(" ()"),
-            Some(subtree) => {
-                text.push_str(if text.is_empty() { "(" } else { " (" });
-                text.push_str(labels.text(dag.example(subtree as usize)));
-                pending.push(None);
-                pending.extend(dag.children(subtree as usize).iter().rev().copied().map(Some));
-            }
-        }
+fn subtree_keys(dag: &SubtreeDag, labels: &SymbolLabels) -> Vec<u64> {
+    let mut keys = Vec::with_capacity(dag.len());
+    for subtree in 0..dag.len() {
+        let below = dag.children(subtree).iter().map(|&it| *keys.get(it as usize).unwrap_or(&0));
+        keys.push(below.fold(key::of_text(labels.text(dag.example(subtree))), key::mix));
     }
-    text
+    keys
 }

@@ -99,7 +99,7 @@ impl Kernel for PartialTree {
         let dag = SubtreeDag::new(forest);
         let classes =
             (0..dag.len()).map(|subtree| labels.symbols()[dag.example(subtree)]).collect();
-        Ok(Convolution::index(*self, forest, dag, classes, batch))
+        Ok(Arc::new(Convolution::new(*self, forest, dag, classes, batch)))
     }
 }
 

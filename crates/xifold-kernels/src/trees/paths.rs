@@ -4,7 +4,8 @@ use xifold_core::Bytes;
 use xifold_structures::{EMPTY, Forest, Sequences, Structures, SymbolLabels};
 
 use super::symbol_trees;
-use crate::generic::spell_route;
+use crate::features::key;
+use crate::generic::{route_keys, spell_route};
 use crate::lists::Interner;
 use crate::parts::Parts;
 use crate::{Batch, Features, Index, Kernel, Result};
@@ -41,9 +42,15 @@ impl Kernel for Paths {
         let features = Features::collect(batch, paths.keys.len() - 1, |item, row| {
             row.extend(of_node[forest.nodes(item)].iter().map(|&path| (path - 1, 1.0)));
         })?;
-        let names = labels.vocabulary().clone();
-        Ok(features
-            .with_names(move |at| spell_route(&paths, at + 1, |it| names.text(it).to_owned())))
+        let features = features.with_sites(batch, |item, sites| {
+            let paths = of_node[forest.nodes(item)].iter().enumerate();
+            sites.extend(paths.map(|(at, &path)| (path - 1, at..at + 1, 1.0)));
+        });
+        let (paths, names) = (Arc::new(paths.keys), Arc::new(labels.vocabulary().clone()));
+        let texts = Arc::clone(&names);
+        let keys = route_keys(Arc::clone(&paths), move |it| key::of_text(texts.text(it)));
+        let name = move |path| spell_route(&paths, path, |it| names.text(it).to_owned());
+        Ok(features.described(|at| at + 1, name, keys))
     }
 }
 

@@ -3,11 +3,12 @@ use std::sync::Arc;
 use xifold_structures::{EMPTY, SubtreeDag};
 
 use super::convolution::{Blocks, Convolution, Node, Rule};
-use super::symbol_trees;
 use super::wide::Number;
-use crate::error::decay;
+use super::{SubsetIndex, small, symbol_trees};
+use crate::error::{decay, within};
+use crate::explain::Source;
 use crate::lists::{Interner, Lists};
-use crate::{Batch, Index, Kernel, Result};
+use crate::{Batch, Decomposition, Features, Index, Kernel, KernelError, Result};
 
 /// The subset-tree kernel of Collins and Duffy: shared fragments in which a node keeps all its
 /// children or none, each weighing λ to the number of its productions.
@@ -17,14 +18,21 @@ use crate::{Batch, Index, Kernel, Result};
 /// pair of distinct subtrees with the same production.
 #[derive(Debug, Clone, Copy)]
 pub struct SubsetTree {
-    lambda: f64,
-    leaves: bool,
+    pub(super) lambda: f64,
+    pub(super) leaves: bool,
+    max_size: Option<usize>,
 }
 
 impl SubsetTree {
     /// The kernel with decay 0 < `lambda` ≤ 1.
     pub fn new(lambda: f64) -> Result<Self> {
-        Ok(Self { lambda: decay("lambda", lambda)?, leaves: true })
+        Ok(Self { lambda: decay("lambda", lambda)?, leaves: true, max_size: None })
+    }
+
+    /// Only the fragments of up to `max_size` productions, from 1 to 16, which makes it a feature map.
+    /// A node with c inner children has at least C(c, `max_size` − 1) of them.
+    pub fn up_to(self, max_size: usize) -> Result<Self> {
+        Ok(Self { max_size: Some(within("max_size", max_size, 1..=16)?), ..self })
     }
 
     /// Whether a leaf alone is a fragment, as it is by default.
@@ -35,7 +43,31 @@ impl SubsetTree {
 }
 
 impl Kernel for SubsetTree {
+    fn features(&self, batch: &Batch) -> Result<Features> {
+        let trees = symbol_trees("sst", batch.structures()?)?;
+        let most = self.max_size.ok_or(KernelError::NoFeatures)?;
+        small::features(batch, trees, (self.lambda, self.leaves, most))
+    }
+
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
+        Ok(match self.max_size {
+            Some(_) => self.features(batch)?.into_index(batch),
+            None => Arc::new(self.convolution(batch)?),
+        })
+    }
+
+    fn decompose(&self, batch: &Batch) -> Result<Decomposition> {
+        if self.max_size.is_some() {
+            return Ok(Decomposition::of(self.features(batch)?, batch));
+        }
+        let index =
+            SubsetIndex { index: self.convolution(batch)?, items: batch.structures()?.clone() };
+        Ok(Decomposition::single(Source::Trees(Box::new(index)), batch))
+    }
+}
+
+impl SubsetTree {
+    fn convolution(&self, batch: &Batch) -> Result<Convolution<Self>> {
         let (forest, labels) = symbol_trees("sst", batch.structures()?)?;
         let dag = SubtreeDag::new(forest);
         let label =
@@ -47,7 +79,7 @@ impl Kernel for SubsetTree {
             productions.intern(&key)
         };
         let classes = (0..dag.len() as u32).map(production).collect();
-        Ok(Convolution::index(*self, forest, dag, classes, batch))
+        Ok(Convolution::new(*self, forest, dag, classes, batch))
     }
 }
 

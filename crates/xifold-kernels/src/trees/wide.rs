@@ -41,6 +41,10 @@ impl Wide {
         (0..3).fold(Self { digits: value, power: 0 }, |it, _| Self::new(it.digits, it.power))
     }
 
+    pub(crate) fn ln(self) -> f64 {
+        self.digits.ln() + Self::log_of_half_steps(2 * self.power)
+    }
+
     /// A number of halves of `BASE` that is about the square root.
     pub(crate) fn half_steps(self) -> i64 {
         self.power

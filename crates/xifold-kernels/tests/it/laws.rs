@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use xifold_core::{Control, KernelRows};
-use xifold_kernels::{Batch, Gram, Kernel, KernelError, KernelExt};
+use xifold_kernels::{Batch, Gram, Kernel, KernelError, KernelExt, Part};
 use xifold_structures::Structures;
 
 use crate::samples::Sample;
@@ -85,6 +85,53 @@ pub(crate) fn obeys_on<S: Sample>(
                 &(0..count * count).map(dot).collect::<Vec<_>>(),
                 &expected,
                 "named features",
+            );
+            // Each item in a batch of its own, as a saved weight vector meets it.
+            let keyed = |item: &S| {
+                let alone = Batch::new(&S::collect(std::slice::from_ref(item)), &control);
+                let features = kernel.features(&alone).unwrap().compacted();
+                let keys = features.keys();
+                features.row(0).map(|(at, value)| (keys[at as usize], value)).collect()
+            };
+            let rows: Vec<std::collections::HashMap<_, _>> = items.iter().map(keyed).collect();
+            let dot = |at: usize| {
+                rows[at / count]
+                    .iter()
+                    .map(|(key, x)| x * rows[at % count].get(key).unwrap_or(&0.0))
+                    .sum()
+            };
+            assert_close(&(0..count * count).map(dot).collect::<Vec<_>>(), &expected, "keys");
+        }
+    }
+    explains(kernel, (&S::collect(&items[..split]), &S::collect(&items[split..])), &corner);
+}
+
+/// All parts add up to a weighted sum of `values`, as do the nodes, and the top parts are the largest.
+fn explains(kernel: &dyn Kernel, (columns, rows): (&Structures, &Structures), values: &[f64]) {
+    let batch = Batch::joined(columns, rows, &Control::default()).unwrap().explained();
+    let Some(decomposition) = KernelError::unless_unlisted(kernel.decompose(&batch)).unwrap()
+    else {
+        return;
+    };
+    let terms: Vec<_> = (0..columns.len()).zip([1.0, -0.7, 0.4, -1.3, 2.0]).collect();
+    let function = decomposition.function(&terms);
+    let sizes = |parts: &[Part]| parts.iter().map(|part| part.weight.abs()).collect::<Vec<_>>();
+    let all = sizes(&function.strongest(usize::MAX));
+    assert_close(&sizes(&function.strongest(3)), &all[..all.len().min(3)], "the strongest");
+    for (row, values) in values.chunks(columns.len().max(1)).enumerate() {
+        let [all, top] = [usize::MAX, 3].map(|top| function.explain(columns.len() + row, top));
+        // The offset keeps a sum that cancels from failing on rounding.
+        let offset = 10.0 * values.iter().map(|value| value.abs()).sum::<f64>();
+        let expected = offset + terms.iter().map(|&(at, by)| by * values[at]).sum::<f64>();
+        let parts: f64 = all.parts.iter().map(|part| part.weight).sum();
+        assert_close(&[offset + parts], &[expected], "the sum of the parts");
+        assert_close(&sizes(&top.parts), &sizes(&all.parts)[..all.parts.len().min(3)], "the top");
+        if let Some(nodes) = all.nodes {
+            assert_eq!(nodes.len(), rows.nodes(row).len());
+            assert_close(
+                &[offset + nodes.iter().sum::<f64>()],
+                &[expected],
+                "the sum of the nodes",
             );
         }
     }

@@ -69,6 +69,15 @@ fn subtrees_and_subset_trees() {
             let all = |tree| roots(tree).iter().flat_map(fragments).collect::<Vec<_>>();
             pairs(&all(x), &all(y), |a, b| f64::from(a == b) * lambda.powi(a.1))
         });
+        for size in [1, 2, 4] {
+            let kernel = SubsetTree::new(lambda).unwrap().leaves(leaves).up_to(size).unwrap();
+            obeys(kernel, |x: &Tree, y| {
+                let all = |tree| roots(tree).iter().flat_map(fragments).collect::<Vec<_>>();
+                pairs(&all(x), &all(y), |a, b| {
+                    f64::from(a == b && a.1 <= size as i32) * lambda.powi(a.1)
+                })
+            });
+        }
     }
 }
 

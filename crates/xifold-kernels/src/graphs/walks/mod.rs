@@ -95,10 +95,9 @@ impl Kernel for RandomWalk {
 
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         let room = Bytes((4.0 * batch.room()) as u64);
-        match self.features(&batch.clone().with_memory(room)) {
-            Ok(features) => return Ok(features.into_index(batch)),
-            Err(KernelError::NoFeatures | KernelError::Stop(_)) => batch.control().check()?,
-            Err(error) => return Err(error),
+        let listed = self.features(&batch.clone().with_memory(room));
+        if let Some(features) = KernelError::unless_unlisted(listed)? {
+            return Ok(features.into_index(batch));
         }
         let weights = Weights::Uniform { lambda: self.lambda };
         Series::index("random_walk", batch, weights, self.steps, self.matching)
