@@ -1,5 +1,5 @@
 use crate::error::require;
-use crate::{LearnError, Result, RowCache};
+use crate::{LearnError, Result};
 
 /// A row of the kernel matrix with its target.
 ///
@@ -47,11 +47,11 @@ impl Example<usize> {
 /// Checked examples of positive weight, in order of row, with equal ones merged.
 pub(crate) fn merged<T: Copy + PartialOrd>(
     examples: &[Example<T>],
-    rows: &RowCache<'_>,
+    rows: usize,
 ) -> Result<Vec<Example<T>>> {
-    let in_matrix = format!("below {}", rows.items());
+    let in_matrix = format!("below {rows}");
     for &Example { item, weight, .. } in examples {
-        require(item < rows.items(), "an example's row", &in_matrix, item as f64)?;
+        require(item < rows, "an example's row", &in_matrix, item as f64)?;
         require(weight >= 0.0 && weight.is_finite(), "a weight", "finite and 0 or more", weight)?;
     }
     let mut kept: Vec<_> = examples.iter().copied().filter(|it| it.weight > 0.0).collect();
@@ -66,10 +66,7 @@ pub(crate) fn merged<T: Copy + PartialOrd>(
 }
 
 /// [`merged`], for targets that are values.
-pub(crate) fn merged_values(
-    examples: &[Example<f64>],
-    rows: &RowCache<'_>,
-) -> Result<Vec<Example<f64>>> {
+pub(crate) fn merged_values(examples: &[Example<f64>], rows: usize) -> Result<Vec<Example<f64>>> {
     for example in examples {
         require(example.target.is_finite(), "a target", "finite", example.target)?;
     }

@@ -70,7 +70,7 @@ impl KMeans {
         control: &Control,
     ) -> Result<Clusters> {
         require(self.clusters > 0, "the number of clusters", "1 or more", 0.0)?;
-        let (items, weights) = items_and_weights(&merged(examples, rows)?);
+        let (items, weights) = items_and_weights(&merged(examples, rows.items())?);
         let values = (self.clusters.min(items.len()) * items.len()) as f64;
         control
             .reserve("k-means", Bytes::of::<f64>(values * rayon::current_num_threads() as f64))?;

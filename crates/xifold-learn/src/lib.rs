@@ -1,4 +1,4 @@
-//! Learners that see only the rows of a kernel matrix.
+//! Learners that see only the rows of a kernel matrix, or of a feature matrix.
 //!
 //! | learner | finds |
 //! |---|---|
@@ -9,7 +9,8 @@
 //!
 //! Each reads a [`RowCache`] and a list of [`Example`]s, which may be any part of the matrix, and
 //! returns [`Machines`]: weighted sums of kernel values that score new items. [`Folds`] and
-//! [`metrics`] tell how well they do.
+//! [`metrics`] tell how well they do. For many items, the first two also read [`FeatureRows`], which
+//! [`Nystrom`] can make for any kernel.
 //!
 //! ```
 //! use xifold_core::{Bytes, Control};
@@ -31,6 +32,7 @@ mod error;
 mod example;
 mod folds;
 mod kmeans;
+mod linear;
 mod machines;
 pub mod metrics;
 mod pca;
@@ -45,6 +47,7 @@ pub use error::LearnError;
 pub use example::Example;
 pub use folds::Folds;
 pub use kmeans::{Clusters, KMeans};
+pub use linear::{FeatureRows, Nystrom, Rows};
 pub use machines::{Machine, Machines};
 pub use pca::{Components, principal_components};
 pub use ridge::{RidgeFit, ridge};

@@ -4,7 +4,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xifold_core::Control;
 
-use crate::{LearnError, Result, RowCache};
+use xifold_svd::algebra::vectorised;
+
+use crate::{FeatureRows, LearnError, Result, Rows};
 
 /// Items are scored this many at a time, so that each term is one vector operation.
 const LANES: usize = 16;
@@ -114,16 +116,32 @@ impl Machines {
     }
 
     /// Like [`score`](Self::score), for `items` of the matrix that the machines were trained on.
-    pub fn score_items(
+    pub fn score_items<'a>(
         &self,
-        rows: &RowCache<'_>,
+        rows: impl Into<Rows<'a>>,
         items: &[usize],
         control: &Control,
     ) -> Result<Vec<f64>> {
-        let row = |at: usize| control.check().ok().map(|()| rows.row(items[at]));
-        let scores = self.score_rows(items.len(), &self.support, row);
+        let scores = match rows.into() {
+            Rows::Features(rows) => self.score_features(rows, items),
+            Rows::Kernel(rows) => {
+                let row = |at: usize| control.check().ok().map(|()| rows.row(items[at]));
+                self.score_rows(items.len(), &self.support, row)
+            }
+        };
         control.check()?;
         if scores.iter().all(|it| it.is_finite()) { Ok(scores) } else { Err(LearnError::Overflow) }
+    }
+
+    fn score_features(&self, rows: &FeatureRows, items: &[usize]) -> Vec<f64> {
+        let of_machine = |(at, machine): (usize, &Machine)| {
+            let mut dots = vec![0.0; items.len()];
+            rows.dots(items, |&item| item, &rows.weights(self, at), &mut dots);
+            dots.iter_mut().for_each(|dot| *dot += machine.bias);
+            dots
+        };
+        let columns: Vec<_> = self.machines.par_iter().enumerate().map(of_machine).collect();
+        (0..items.len()).flat_map(|at| columns.iter().map(move |column| column[at])).collect()
     }
 
     fn score_rows<R: Deref<Target = [f64]>>(
@@ -142,7 +160,7 @@ impl Machines {
                 let row = &*row;
                 block.iter_mut().zip(columns).for_each(|(lanes, &at)| lanes[lane] = row[at]);
             }
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || self.score_block(block, scores),
             );

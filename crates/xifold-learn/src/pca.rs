@@ -41,7 +41,7 @@ pub fn principal_components(
     seed: u64,
     control: &Control,
 ) -> Result<Components> {
-    let (items, weights) = items_and_weights(&merged(examples, rows)?);
+    let (items, weights) = items_and_weights(&merged(examples, rows.items())?);
     let (size, mass) = (items.len(), weights.iter().sum::<f64>());
     let mut means = Mat::zeros(size, 1);
     rows.multiply(&items, Mat::from_fn(size, 1, |i, _| weights[i] / mass).as_ref(), means.as_mut());

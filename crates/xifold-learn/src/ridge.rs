@@ -4,11 +4,14 @@ use xifold_svd::faer::{Col, Mat, Side};
 
 use crate::error::require_positive;
 use crate::example::{items_and_weights, merged_values};
-use crate::{Example, Machine, Machines, Result, RowCache};
+use crate::{Example, Machine, Machines, Result, RowCache, Rows};
 
 /// Beyond this many examples, a factorisation takes longer than the iterations usually do.
 const MAX_FACTORED: usize = 6000;
-const TOLERANCE: f64 = 1e-10;
+/// By how much the targets may differ from those that were fitted exactly, on a kernel and on features.
+const TOLERANCES: [f64; 2] = [1e-10, 1e-6];
+/// The most passes over features.
+const PASSES: usize = 5000;
 
 /// The result of [`ridge`].
 #[derive(Debug, Clone, PartialEq)]
@@ -21,7 +24,7 @@ pub struct RidgeFit {
 
 /// Kernel ridge regression: minimises Σ weight × (target − f(x))² + `penalty` × ‖f‖², with a free bias.
 ///
-/// Up to 6,000 examples, if memory allows, it takes a Cholesky factorisation in O(n³). Otherwise it
+/// Up to 6,000 examples, if memory allows, it takes a Cholesky factorisation in O(n³). Otherwise, and on features, it
 /// runs conjugate gradients, at one pass over the rows per iteration.
 ///
 /// ```
@@ -34,14 +37,15 @@ pub struct RidgeFit {
 /// assert!((fit.machines.score_items(&rows, &[2], &control)?[0] - 21.0).abs() < 1e-5);
 /// # Ok::<(), xifold_learn::LearnError>(())
 /// ```
-pub fn ridge(
-    rows: &RowCache<'_>,
+pub fn ridge<'a>(
+    rows: impl Into<Rows<'a>>,
     examples: &[Example<f64>],
     penalty: f64,
     control: &Control,
 ) -> Result<RidgeFit> {
     require_positive("the penalty", penalty)?;
-    let examples = merged_values(examples, rows)?;
+    let rows = rows.into();
+    let examples = merged_values(examples, rows.diagonal().len())?;
     let (items, weights) = items_and_weights(&examples);
     let size = items.len();
     let mean = examples.iter().map(|it| it.target).sum::<f64>() / size as f64;
@@ -51,7 +55,11 @@ pub fn ridge(
     let sides = Mat::from_fn(size, 2, |i, side| [examples[i].target - mean, 1.0][side]);
     let fits =
         size <= MAX_FACTORED && Bytes::of::<f64>(2.0 * (size * size) as f64) <= control.memory();
-    let (solved, converged) = match fits.then(|| system.factored(&sides)).flatten() {
+    let factored = match rows {
+        Rows::Kernel(rows) if fits => system.factored(rows, &sides),
+        _ => None,
+    };
+    let (solved, converged) = match factored {
         Some(solved) => (solved, true),
         None => system.iterated(&sides, control)?,
     };
@@ -64,17 +72,17 @@ pub fn ridge(
 
 /// The kernel among `items`, with `added` on its diagonal.
 struct System<'a> {
-    rows: &'a RowCache<'a>,
+    rows: Rows<'a>,
     items: &'a [usize],
     added: Col<f64>,
 }
 
 impl System<'_> {
     /// `None` if rounding has left the matrix indefinite.
-    fn factored(&self, sides: &Mat<f64>) -> Option<Mat<f64>> {
+    fn factored(&self, rows: &RowCache<'_>, sides: &Mat<f64>) -> Option<Mat<f64>> {
         let mut matrix = Mat::zeros(self.items.len(), self.items.len());
         for (at, &item) in self.items.iter().enumerate() {
-            self.rows.gather(item, self.items, matrix.col_as_slice_mut(at));
+            rows.gather(item, self.items, matrix.col_as_slice_mut(at));
             matrix[(at, at)] += self.added[at];
         }
         Some(matrix.llt(Side::Lower).ok()?.solve(sides))
@@ -85,19 +93,30 @@ impl System<'_> {
         let size = self.items.len();
         let (mut solved, mut images) = (Mat::zeros(size, 2), Mat::zeros(size, 2));
         let (mut residuals, mut directions) = (sides.clone(), sides.clone());
-        for _ in 0..10 * size + 100 {
+        let (tolerance, passes) = match self.rows {
+            Rows::Kernel(_) => (TOLERANCES[0], 10 * size + 100),
+            Rows::Features(_) => (TOLERANCES[1], PASSES),
+        };
+        let (places, mut weights): (Vec<_>, _) = ((0..size).collect(), Vec::new());
+        for _ in 0..passes {
             let open = |side: &usize| {
-                residuals.col(*side).norm_l2() > TOLERANCE * sides.col(*side).norm_l2()
+                residuals.col(*side).norm_l2() > tolerance * sides.col(*side).norm_l2()
             };
             let open: Vec<_> = (0..2).filter(open).collect();
             if open.is_empty() {
                 return Ok((solved, true));
             }
             control.check()?;
-            self.rows.multiply(self.items, directions.as_ref(), images.as_mut());
+            if let Rows::Kernel(rows) = self.rows {
+                rows.multiply(self.items, directions.as_ref(), images.as_mut());
+            }
             for side in open {
                 let (direction, image) =
                     (directions.col_as_slice_mut(side), images.col_as_slice_mut(side));
+                if let Rows::Features(rows) = self.rows {
+                    rows.combine(&places, |&i| (self.items[i], direction[i]), &mut weights);
+                    rows.dots(self.items, |&item| item, &weights, image);
+                }
                 (0..size).for_each(|i| image[i] += self.added[i] * direction[i]);
                 let before = residuals.col(side).squared_norm_l2();
                 let step = before / (0..size).map(|i| direction[i] * image[i]).sum::<f64>();

@@ -4,13 +4,14 @@ use xifold_core::Control;
 use crate::error::{require, require_positive};
 use crate::example::{merged, merged_values};
 use crate::smo::{Block, Limits, Problem, Solution, Variable};
-use crate::{Example, LearnError, Machines, Result, RowCache, Voting};
+use crate::{Example, LearnError, Machines, Result, Rows, Voting};
 
 /// A support vector machine in training. Each fit starts from the one before, so a rising list of C
 /// costs little more than its last value.
 ///
 /// An iteration takes two kernel rows and O(examples) time, and a fit usually takes a few iterations
-/// per support item. Pairs of classes run in parallel. See the crate's page for a classifier.
+/// per support item. On [`FeatureRows`](crate::FeatureRows) it takes one item's entries, and a fit some
+/// tens of iterations per example. Pairs of classes run in parallel. See the crate's page for a classifier.
 ///
 /// ```
 /// use xifold_core::{Bytes, Control};
@@ -26,7 +27,7 @@ use crate::{Example, LearnError, Machines, Result, RowCache, Voting};
 /// ```
 #[derive(Clone)]
 pub struct Svm<'a> {
-    rows: &'a RowCache<'a>,
+    rows: Rows<'a>,
     problems: Vec<Problem>,
     classes: Vec<usize>,
     limits: Limits,
@@ -51,8 +52,9 @@ pub struct SvmFit {
 
 impl<'a> Svm<'a> {
     /// Soft-margin classification, one class against one. An example's errors cost C × its weight.
-    pub fn classifier(rows: &'a RowCache<'a>, examples: &[Example<usize>]) -> Result<Self> {
-        let mut examples = merged(examples, rows)?;
+    pub fn classifier(rows: impl Into<Rows<'a>>, examples: &[Example<usize>]) -> Result<Self> {
+        let rows = rows.into();
+        let mut examples = merged(examples, rows.diagonal().len())?;
         examples.sort_by_key(|example| example.target);
         let members: Vec<_> = examples.chunk_by(|a, b| a.target == b.target).collect();
         if members.len() < 2 {
@@ -71,12 +73,13 @@ impl<'a> Svm<'a> {
 
     /// Regression in which errors up to `epsilon` are free, and the excess costs C × weight.
     pub fn regressor(
-        rows: &'a RowCache<'a>,
+        rows: impl Into<Rows<'a>>,
         examples: &[Example<f64>],
         epsilon: f64,
     ) -> Result<Self> {
         require(epsilon >= 0.0 && epsilon.is_finite(), "epsilon", "finite and 0 or more", epsilon)?;
-        let examples = merged_values(examples, rows)?;
+        let rows = rows.into();
+        let examples = merged_values(examples, rows.diagonal().len())?;
         let targets: Vec<_> = examples.iter().map(|example| example.target).collect();
         let variable = |it: &Example<f64>| Variable::new(it.item, it.target, -it.weight, it.weight);
         let problem = Problem::new(examples.iter().map(variable).collect(), epsilon, rows);
@@ -86,36 +89,41 @@ impl<'a> Svm<'a> {
     /// A machine that scores above 0 where the examples lie, and leaves at most the share `nu` of
     /// their weight outside. Its usual C is 1; any other only scales the scores.
     pub fn one_class(
-        rows: &'a RowCache<'a>,
+        rows: impl Into<Rows<'a>>,
         examples: &[Example],
         nu: f64,
         control: &Control,
     ) -> Result<Self> {
         require(nu > 0.0 && nu <= 1.0, "nu", "above 0 and at most 1", nu)?;
-        let examples = merged(examples, rows)?;
+        let rows = rows.into();
+        let examples = merged(examples, rows.diagonal().len())?;
         let variable = |it: &Example| Variable::new(it.item, 0.0, 0.0, it.weight);
         let mut problem = Problem::new(examples.iter().map(variable).collect(), 0.0, rows);
-        problem.start_with(nu * examples.iter().map(|it| it.weight).sum::<f64>(), rows, control)?;
+        problem.start_with(nu, rows, control)?;
         let largest = examples.iter().map(|it| rows.diagonal()[it.item]).fold(0.0, f64::max);
         Ok(Self::new(rows, vec![problem], largest))
     }
 
-    fn new(rows: &'a RowCache<'a>, problems: Vec<Problem>, unit: f64) -> Self {
-        let iterations = (100 * rows.items()).max(10_000_000);
-        let limits = Limits { tolerance: 1e-3 * unit, iterations };
+    fn new(rows: Rows<'a>, problems: Vec<Problem>, unit: f64) -> Self {
+        let iterations = match rows {
+            Rows::Kernel(rows) => (100 * rows.items()).max(10_000_000),
+            Rows::Features(rows) => (1000 * rows.items()).max(10_000_000),
+        };
+        let limits = Limits { tolerance: 1e-3, iterations };
         Self { rows, problems, classes: Vec::new(), limits, unit }
     }
 
     /// Sets how far from optimal the scores may be; 0.001 by default. The unit is the margin, for
-    /// regression the targets' standard deviation, and for one class the largest k(x, x).
+    /// regression the targets' standard deviation, and for one class the largest k(x, x). On features it
+    /// is the duality gap instead, as a share of the objective.
     pub fn with_tolerance(mut self, tolerance: f64) -> Result<Self> {
         require((1e-13..=1.0).contains(&tolerance), "the tolerance", "from 1e-13 to 1", tolerance)?;
-        self.limits.tolerance = tolerance * self.unit;
+        self.limits.tolerance = tolerance;
         Ok(self)
     }
 
     /// Sets the iterations after which a machine gives up, with [`SvmFit::converged`] false. By
-    /// default 100 per item, and at least ten million.
+    /// default 100 per item (1,000 on features), and at least ten million.
     #[must_use]
     pub fn with_iteration_limit(mut self, iterations: usize) -> Self {
         self.limits.iterations = iterations;
@@ -135,19 +143,25 @@ impl<'a> Svm<'a> {
     /// Trains with each of `costs` in turn. Ascending order is fastest.
     pub fn fit_each(&mut self, costs: &[f64], control: &Control) -> Result<Vec<SvmFit>> {
         costs.iter().try_for_each(|&c| require_positive("C", c))?;
-        let (rows, limits) = (self.rows, self.limits);
+        let (rows, limits, unit) = (self.rows, self.limits, self.unit);
+        let in_units = Limits { tolerance: limits.tolerance * unit, ..limits };
         let stage = control.stage("training", self.problems.len() * costs.len());
-        let path = |block: &mut Block, problem: &mut Problem| {
+        let path = |(block, weights): &mut (Block, Vec<f64>), problem: &mut Problem| {
             block.clear();
             let solve = |&c: &f64| {
                 problem.set_c(c);
-                let solution = problem.solve(rows, block, limits, control)?;
+                let solution = match rows {
+                    Rows::Kernel(rows) => problem.solve(rows, block, in_units, control)?,
+                    Rows::Features(rows) => {
+                        problem.descend(rows, weights, (limits, unit), control)?
+                    }
+                };
                 stage.advance(1)?;
                 Ok(solution)
             };
             Ok(costs.iter().map(solve).collect::<Result<Vec<_>>>()?.into_iter())
         };
-        let paths = self.problems.par_iter_mut().map_init(Block::default, path);
+        let paths = self.problems.par_iter_mut().map_init(Default::default, path);
         let mut paths: Vec<_> = paths.collect::<Result<_>>()?;
         costs
             .iter()

@@ -18,7 +18,7 @@ mod scan;
 
 use xifold_core::Control;
 
-use crate::{LearnError, Machine, Result, RowCache};
+use crate::{LearnError, Machine, Result, RowCache, Rows};
 use active::{Active, Descent};
 pub(crate) use block::Block;
 
@@ -30,12 +30,12 @@ const SMALL: usize = 700;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Variable {
-    item: usize,
-    target: f64,
-    lower: f64,
-    upper: f64,
-    coefficient: f64,
-    residual: f64,
+    pub(crate) item: usize,
+    pub(crate) target: f64,
+    pub(crate) lower: f64,
+    pub(crate) upper: f64,
+    pub(crate) coefficient: f64,
+    pub(crate) residual: f64,
 }
 
 impl Variable {
@@ -57,7 +57,8 @@ impl Variable {
         )
     }
 
-    fn slopes(&self, epsilon: f64) -> (f64, f64) {
+    #[inline(always)]
+    pub(crate) fn slopes(&self, epsilon: f64) -> (f64, f64) {
         let (rise, fall) = self.offsets(epsilon);
         (self.residual + rise, self.residual + fall)
     }
@@ -88,31 +89,39 @@ pub(crate) struct Solution {
 /// A problem with its current point, from which the next solution starts.
 #[derive(Debug, Clone)]
 pub(crate) struct Problem {
-    variables: Vec<Variable>,
-    epsilon: f64,
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) epsilon: f64,
+    /// What the coefficients add up to.
+    pub(crate) total: f64,
     least_curvature: f64,
     /// The C that the bounds stand at.
     c: f64,
 }
 
 impl Problem {
-    pub(crate) fn new(variables: Vec<Variable>, epsilon: f64, rows: &RowCache<'_>) -> Self {
+    pub(crate) fn new(variables: Vec<Variable>, epsilon: f64, rows: Rows<'_>) -> Self {
         let own = variables.iter().map(|it| rows.diagonal()[it.item]).filter(|&own| own > 0.0);
         let least_curvature = (1e-12 * own.reduce(f64::min).unwrap_or(1.0)).max(1e-280);
-        Self { variables, epsilon, least_curvature, c: 1.0 }
+        Self { variables, epsilon, total: 0.0, least_curvature, c: 1.0 }
     }
 
-    /// Fills the first coefficients up to their bounds until they add up to `total`.
+    /// Starts from coefficients that add up to `share` of their upper bounds.
     pub(crate) fn start_with(
         &mut self,
-        mut total: f64,
-        rows: &RowCache<'_>,
+        share: f64,
+        rows: Rows<'_>,
         control: &Control,
     ) -> Result<()> {
-        let before = self.variables.clone();
+        self.total = share * self.variables.iter().map(|it| it.upper).sum::<f64>();
+        let Rows::Kernel(rows) = rows else {
+            self.variables.iter_mut().for_each(|it| it.coefficient = share * it.upper);
+            return Ok(());
+        };
+        // Each coefficient above 0 costs a kernel row, so the first ones are filled to their bounds.
+        let (before, mut left) = (self.variables.clone(), self.total);
         for variable in &mut self.variables {
-            variable.coefficient = total.min(variable.upper);
-            total -= variable.coefficient;
+            variable.coefficient = left.min(variable.upper);
+            left -= variable.coefficient;
         }
         self.catch_up(&before, &[], rows, control)
     }
@@ -124,6 +133,7 @@ impl Problem {
         let count =
             |test: fn(&Variable) -> bool| self.variables.iter().filter(|it| test(it)).count();
         let scale = ratio < 1.0 || count(Variable::is_bound) > count(Variable::is_free);
+        self.total *= if scale { ratio } else { 1.0 };
         for variable in &mut self.variables {
             variable.lower *= ratio;
             variable.upper *= ratio;
@@ -271,6 +281,11 @@ impl Problem {
             (0, (rise, fall)) => rise.midpoint(fall),
             (count, _) => free().map(|it| it.slopes(*epsilon).0).sum::<f64>() / count as f64,
         };
+        self.solution_with(bias, iterations, converged)
+    }
+
+    pub(crate) fn solution_with(&self, bias: f64, iterations: usize, converged: bool) -> Solution {
+        let Self { variables, epsilon, .. } = self;
         let share = |it: &Variable| {
             epsilon * it.coefficient.abs() - it.coefficient * it.target.midpoint(it.residual)
         };
