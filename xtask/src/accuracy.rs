@@ -54,7 +54,7 @@ impl Benchmark {
         let seconds = start.elapsed().as_secs_f64();
         ensure!(predictor.converged(), "the solver did not converge");
         let quality = Quality::of(&predictor.predict(&test, &control)?, &test)?;
-        let (kernel, c) = (predictor.expansion().kernel().expression(), predictor.c());
+        let (kernel, c) = (predictor.kernel().expression(), predictor.c());
         Ok((
             quality.auc().unwrap_or(quality.score()),
             format!("{kernel}, C = {c}, trained in {seconds:.2} s"),

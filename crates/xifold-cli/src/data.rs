@@ -165,6 +165,19 @@ impl Reader {
         loaded
     }
 
+    /// The fields of `dataset` that `model` predicts from.
+    pub(crate) fn fields_for(
+        &self,
+        dataset: Dataset,
+        path: &Path,
+        model: &Model,
+    ) -> Result<Dataset> {
+        Ok(match self.field.as_ref().or(model.field.as_ref()) {
+            Some(_) => self.one_field(dataset, path, Some(model))?.dataset,
+            None => dataset,
+        })
+    }
+
     /// Reads one field: the one given, else the one that `model` was fitted on, else the only one.
     pub(crate) fn load_field(
         &self,

@@ -63,7 +63,7 @@ impl Report {
 }
 
 /// Users' text, with the control characters that would steer a terminal spelled out.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let spell =
         |it: char| if it.is_control() { it.escape_default().collect() } else { it.to_string() };
     text.chars().map(spell).collect()

@@ -23,10 +23,12 @@ pub use kernels::{
     kernel_table,
 };
 pub use learning::{
-    ClassWeights, Clustering, Evaluation, Expansion, Learner, Predictions, Predictor, Projection,
-    Quality, Readout, Task, TrainError, Trained, Trainer, Trial, cluster, default_kernels, project,
+    Basis, ClassWeights, Clustering, Evaluation, Expansion, Explanation, Explanations, Learner,
+    Predictions, Predictor, Projection, Quality, Readout, Route, Solution, Strongest, Task,
+    TrainError, Trained, Trainer, Trial, cluster, default_kernels, project,
 };
 pub use model::{FORMAT_VERSION, Fitted, Model, ModelError};
 pub use neighbors::{Neighbors, neighbors};
 pub use reduction::{ReduceError, ReducedPredictor};
 pub use summary::{FieldSummary, Summary};
+pub use xifold_kernels::Part;

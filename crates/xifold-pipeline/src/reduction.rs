@@ -88,10 +88,9 @@ impl Predictor {
         minimal: bool,
         control: &Control,
     ) -> Result<ReducedPredictor, ReduceError> {
-        let expansion = self.expansion();
-        let expression = expansion.kernel().expression();
+        let expression = self.kernel().expression();
         let kernel = expression.to_string();
-        let Some(routes) = expression.over_routes() else {
+        let (Some(routes), Some(expansion)) = (expression.over_routes(), self.expansion()) else {
             return Err(ReduceError::NotRoutes(kernel));
         };
         let field = pick_field(expansion.support(), routes.field.as_deref())?;

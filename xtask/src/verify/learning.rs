@@ -174,7 +174,7 @@ fn small_cache(data: &Data) -> Result<String> {
     let (roomy, tenth) =
         (Control::default(), Bytes::of::<f64>((training.len() as f64).powi(2) / 10.0));
     let scores = |control: &Control| -> Result<_> {
-        Ok(trainer.train(&training, control)?.predictor.expansion().scores(&test, &roomy)?)
+        Ok(trainer.train(&training, control)?.predictor.scores(&test, &roomy)?)
     };
     let gap = gap(&scores(&roomy.clone().with_memory(tenth))?, &scores(&roomy)?)?;
     Ok(format!("with {tenth}, test scores within {gap:.1e}"))

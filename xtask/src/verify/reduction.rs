@@ -48,8 +48,7 @@ fn compare(training: &Dataset, test: &Dataset) -> Result<String> {
     let trainer = Trainer { kernels: vec!["normalize(routes)".parse()?], ..Trainer::default() };
     let svm = trainer.train(training, &control)?.predictor;
     let (expected, rate) = timed(test.len(), || svm.predict(test, &control))?;
-    let (support, size) =
-        (svm.expansion().support().len(), kilobytes(Fitted::Predictor(svm.clone())));
+    let (support, size) = (svm.dimension(), kilobytes(Fitted::Predictor(svm.clone())));
     let mut found = format!("\n    SVM: {support} support items, {size} kB, {rate:.0} items/s");
     for (name, minimal) in [("reduced", false), ("minimal", true)] {
         let reduced = svm.reduce(minimal, &control)?;

@@ -7,7 +7,8 @@ use xifold_pipeline::{Evaluation, Quality, TrainError, Trained};
 
 use super::kernel_options::load;
 use super::learning::{
-    describe_classes, describe_quality, describe_search, explained, measure, warn_unless_converged,
+    describe_classes, describe_quality, describe_route, describe_search, explained, measure,
+    note_route, warn_unless_converged,
 };
 use super::training_options::Training;
 use crate::data::Reader;
@@ -49,6 +50,7 @@ impl Evaluate {
             (error, _) => explained(error, &self.data),
         })?;
         let converged = found.folds.iter().all(|fold| fold.0.predictor.converged());
+        note_route(found.folds[0].0.predictor.solution(), session);
         warn_unless_converged(converged, session);
         plot.draw(|| chart(&found.quality))?;
         describe(&found).json("converged", converged).print(session)
@@ -72,8 +74,9 @@ fn describe(Evaluation { quality, folds, items, seen, baseline }: &Evaluation) -
     );
     report.json("baseline", json!({ name: baseline.score(), "auc": baseline.auc() }));
 
+    describe_route(first.predictor.solution(), &mut report);
     if let [_] = folds[..] {
-        report.fact("kernel", first.predictor.expansion().kernel().expression().to_string());
+        report.fact("kernel", first.predictor.kernel().expression().to_string());
         report.fact("C", first.predictor.c());
         describe_search(first, &mut report);
     } else {

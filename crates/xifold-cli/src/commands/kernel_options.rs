@@ -56,7 +56,8 @@ pub(super) fn explained(error: KernelError, file: &Path) -> anyhow::Error {
         }
         KernelError::NoFeatures => anyhow!(
             "{error}; `features`, jaccard and intersection take labels, routes, autoencoder, linear, st, \
-             paths and the string kernels (substrings with max_k), under normalize, scale, sum or field"
+             sst with max_size, paths, wl, shortest_path and the string kernels (substrings with max_k), \
+             under normalize, scale, sum or field"
         ),
         _ => anyhow!("{file}: {error}"),
     }

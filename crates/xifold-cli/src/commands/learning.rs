@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::anyhow;
 use serde_json::{Value, json};
-use xifold_pipeline::{Learner, Predictor, Quality, Readout, Task, TrainError, Trained};
+use xifold_pipeline::{Learner, Predictor, Quality, Readout, Solution, Task, TrainError, Trained};
 
 use crate::report::{Report, number, percent};
 use crate::session::Session;
@@ -43,15 +43,20 @@ pub(super) fn describe_readout(readout: &Readout, report: &mut Report) {
 }
 
 pub(super) fn describe(predictor: &Predictor) -> Report {
-    let (mut report, expansion) = (Report::default(), predictor.expansion());
+    let mut report = Report::default();
     report.fact("model", if predictor.learner() == Learner::Svm { "svm" } else { "ridge" });
     describe_readout(predictor.readout(), &mut report);
-    let (support, fields) = (expansion.support().len(), expansion.support().fields());
+    let (support, fields) = (predictor.dimension(), predictor.items().fields());
     let kinds: Vec<_> = fields.iter().map(|field| field.structures.kind()).collect();
     report.fact("takes", kinds.join(" and "));
-    report.fact("kernel", expansion.kernel().expression().to_string()).fact("C", predictor.c());
-    report.line("support items", format_args!("{support} of {}", predictor.training_items()));
-    report.json("support_items", support).json("dimension", support);
+    report.fact("kernel", predictor.kernel().expression().to_string()).fact("C", predictor.c());
+    describe_route(predictor.solution(), &mut report);
+    let (items, kept) = (predictor.training_items(), predictor.expansion().map(|_| support));
+    match kept {
+        Some(_) => report.line("support items", format_args!("{support} of {items}")),
+        None => report.line("weights", format_args!("for {support} features, from {items} items")),
+    };
+    report.json("support_items", kept).json("dimension", support);
     report.json("items", predictor.training_items());
     report.json("nodes", fields.iter().map(|it| it.structures.labels().len()).sum::<usize>());
     if !predictor.converged() {
@@ -59,6 +64,23 @@ pub(super) fn describe(predictor: &Predictor) -> Report {
     }
     report.json("converged", predictor.converged());
     report
+}
+
+pub(super) fn describe_route(solution: Solution, report: &mut Report) {
+    if solution != Solution::Kernel {
+        report.line("route", solution);
+    }
+    report.json("route", if solution == Solution::Kernel { "kernel" } else { "linear" });
+    report.json("approximation", (!solution.is_exact()).then(|| solution.to_string()));
+}
+
+/// Says so if the linear route changed the problem.
+pub(super) fn note_route(solution: Solution, session: &Session) {
+    match solution {
+        Solution::Kernel | Solution::Features => {}
+        _ => session
+            .note(format_args!("the route is {solution}; --route kernel is exact and slower")),
+    }
 }
 
 /// The name of a task's main score, and how to show one.
@@ -72,13 +94,11 @@ pub(super) fn describe_search(trained: &Trained, report: &mut Report) {
     let mut rows = Vec::new();
     if trained.folds > 0 {
         report.line("", "");
-        report.line(
-            "search",
-            format_args!(
-                "{name:>8} {:>7}  kernel, by {}-fold cross-validation",
-                "C", trained.folds
-            ),
-        );
+        let method = match trained.folds {
+            1 => "on held-out items".to_owned(),
+            folds => format!("by {folds}-fold cross-validation"),
+        };
+        report.line("search", format_args!("{name:>8} {:>7}  kernel, {method}", "C"));
     }
     for (at, trial) in trained.trials.iter().enumerate() {
         let Some(score) = trial.score else { continue };

@@ -6,6 +6,7 @@ mod decode;
 mod demo;
 mod encode;
 mod evaluate;
+mod explain;
 mod export;
 mod features;
 mod fit;
@@ -39,6 +40,8 @@ pub(crate) enum Command {
     Predict(predict::Predict),
     /// Measure how well training works, on a test set or by nested cross-validation
     Evaluate(evaluate::Evaluate),
+    /// Show the fragments that drove each score, or a model's strongest overall
+    Explain(explain::Explain),
     /// Turn a trained model into an equivalent dynamical system
     Reduce(reduce::Reduce),
     /// List the most similar items of each item
@@ -73,6 +76,7 @@ impl Command {
             Self::Train(command) => command.run(session),
             Self::Predict(command) => command.run(session),
             Self::Evaluate(command) => command.run(session),
+            Self::Explain(command) => command.run(session),
             Self::Reduce(command) => command.run(session),
             Self::Neighbors(command) => command.run(session),
             Self::Project(command) => command.run(session),

@@ -34,7 +34,7 @@ impl Reduce {
         let reduced = reduced.map_err(|error| explained(error, &self.model))?;
         session.control.check()?;
         let mut report = describe(&reduced);
-        report.fact("support_items_replaced", predictor.expansion().support().len());
+        report.fact("support_items_replaced", predictor.dimension());
         Model { fitted: Fitted::Reduced(reduced), ..model }.save(output)?;
         report.print_beside(&self.output, session)
     }

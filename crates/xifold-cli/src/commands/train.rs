@@ -4,7 +4,7 @@ use anyhow::Result;
 use xifold_formats::Output;
 use xifold_pipeline::{Fitted, Model};
 
-use super::learning::{describe, describe_search, explained, warn_unless_converged};
+use super::learning::{describe, describe_search, explained, note_route, warn_unless_converged};
 use super::training_options::Training;
 use crate::data::Reader;
 use crate::session::Session;
@@ -34,6 +34,7 @@ impl Train {
                 trained.left_out
             ));
         }
+        note_route(trained.predictor.solution(), session);
         warn_unless_converged(trained.predictor.converged(), session);
         let mut report = describe(&trained.predictor);
         describe_search(&trained, &mut report);

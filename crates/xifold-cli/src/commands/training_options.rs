@@ -1,10 +1,11 @@
 //! The options of `train` and `evaluate`.
 
+use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use xifold_formats::read_lines;
-use xifold_pipeline::{ClassWeights, Learner, Task, Trainer};
+use xifold_pipeline::{ClassWeights, Learner, Route, Task, Trainer};
 
 use crate::data::{Data, Reader};
 use crate::session::{Session, usage_error};
@@ -51,6 +52,12 @@ pub(super) struct Training {
     /// How far from optimal the solver may stop
     #[arg(long, value_name = "T", default_value_t = 0.001)]
     tolerance: f64,
+    /// Train from kernel values, or from features, which may approximate the kernel [default: linear for many items]
+    #[arg(long, value_parser = ["kernel", "linear"])]
+    route: Option<String>,
+    /// The items that span Nyström features: more are slower and closer to the kernel [default: up to 2048]
+    #[arg(long, value_name = "N")]
+    landmarks: Option<NonZeroUsize>,
 }
 
 /// Brackets around a list are allowed, as in a kernel's parameters.
@@ -120,6 +127,12 @@ impl Training {
             epsilon: self.epsilon,
             nu: self.nu,
             tolerance: self.tolerance,
+            route: match self.route.as_deref() {
+                Some("kernel") => Route::Kernel,
+                Some(_) => Route::Linear,
+                None => Route::Auto,
+            },
+            landmarks: self.landmarks.map(NonZeroUsize::get),
             seed: session.seed,
         };
         let data = match reader.field {

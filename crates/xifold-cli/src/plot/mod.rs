@@ -5,6 +5,7 @@ mod heat_map;
 mod lines;
 mod scatter;
 mod svg;
+mod weights;
 
 use std::io::Write;
 use std::path::Path;
@@ -16,6 +17,7 @@ pub(crate) use confusion::confusion_chart;
 pub(crate) use heat_map::HeatMap;
 pub(crate) use lines::LineChart;
 pub(crate) use scatter::Scatter;
+pub(crate) use weights::{Weighted, label, weight_chart};
 
 use crate::session::usage_error;
 

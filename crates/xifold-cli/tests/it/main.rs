@@ -1,6 +1,7 @@
 //! The command line, run as users run it.
 
 mod autoencoder;
+mod explain;
 mod generative;
 mod kernels;
 mod learning;

@@ -83,6 +83,19 @@ impl Expression {
         self.info.name == "field" || inner
     }
 
+    /// The same with every unbounded `sst` cut at `max_size`, if there is one.
+    pub(crate) fn with_small_fragments(&self, max_size: usize) -> Option<Self> {
+        let mut cut = self.clone();
+        for inner in &mut cut.kernels {
+            *inner = inner.with_small_fragments(max_size).unwrap_or_else(|| inner.clone());
+        }
+        if self.info.name == "sst" {
+            let values = cut.values[self.info.position("max_size")].iter_mut();
+            values.filter(|it| **it == Value::Auto).for_each(|it| *it = Value::Count(max_size));
+        }
+        (cut != *self).then_some(cut)
+    }
+
     /// Whether anything outside the [`core`](Self::core) is learned.
     pub(crate) fn learns_from_values(&self) -> bool {
         matches!(self.info.build, Build::Transform(_))

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use xifold_autoencoder::Autoencoder;
 use xifold_core::Control;
 use xifold_generative::Map;
-use xifold_kernels::{Batch, Features, Gram, Index, Kernel, KernelError, KernelExt, LabelCounts};
+use xifold_kernels::{
+    Batch, Decomposition, Features, Gram, Index, Kernel, KernelError, KernelExt, LabelCounts,
+};
 use xifold_structures::Dataset;
 
 use super::expression::Expression;
@@ -157,6 +159,10 @@ impl Kernel for FittedKernel {
 
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         self.kernel.index(batch)
+    }
+
+    fn decompose(&self, batch: &Batch) -> Result<Decomposition> {
+        self.kernel.decompose(batch)
     }
 }
 

@@ -2,9 +2,6 @@ use xifold_core::{Bytes, Control};
 use xifold_kernels::{Batch, Features, Kernel, KernelError};
 use xifold_structures::Dataset;
 
-/// Longer names are cut, since array formats pad every name to the longest.
-const LONGEST_NAME: usize = 300;
-
 /// A kernel's features as compressed sparse rows, for other programs to learn from.
 ///
 /// ```
@@ -75,14 +72,11 @@ impl FeatureMatrix {
     pub fn names(&self, control: &Control) -> Result<Vec<String>, KernelError> {
         let (stage, mut names, mut size) = (control.stage("naming", self.columns), Vec::new(), 0);
         for column in 0..self.columns as u32 {
-            let name = self.source.name(column);
+            let name = self.source.short_name(column);
             size += name.len() + size_of::<String>();
             control.reserve("naming the features", Bytes(size as u64))?;
             stage.advance(1)?;
-            names.push(match name.char_indices().nth(LONGEST_NAME) {
-                Some((end, _)) => format!("{}…#{}", &name[..end], column + 1),
-                None => name,
-            });
+            names.push(name);
         }
         Ok(names)
     }

@@ -237,8 +237,18 @@ static TABLE: &[KernelInfo] = &[
 
     kernel("st", TREES, "shared complete subtrees", &[LAMBDA, LEAVES],
         Build::Kernel(|it| Ok(Subtree::new(it.number("lambda"))?.leaves(it.flag("leaves")).shared()))),
-    kernel("sst", TREES, "shared fragments that keep all or none of a node's children", &[LAMBDA, LEAVES],
-        Build::Kernel(|it| Ok(SubsetTree::new(it.number("lambda"))?.leaves(it.flag("leaves")).shared()))),
+    kernel("sst", TREES, "shared fragments that keep all or none of a node's children",
+        &[
+            LAMBDA, LEAVES,
+            optional("max_size", Kind::Count, "auto", "most productions in a fragment, from 1 to 16; auto is unbounded"),
+        ],
+        Build::Kernel(|it| {
+            let kernel = SubsetTree::new(it.number("lambda"))?.leaves(it.flag("leaves"));
+            Ok(match it.get("max_size") {
+                Value::Count(max_size) => kernel.up_to(*max_size)?.shared(),
+                _ => kernel.shared(),
+            })
+        })),
     kernel("ptk", TREES, "shared fragments that keep any of a node's children",
         &[
             optional("lambda", Kind::Number, "0.4", "weight per skipped child, above 0 and at most 1"),

@@ -1,19 +1,36 @@
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 use xifold_core::{Bytes, Control};
 use xifold_kernels::Gram;
 use xifold_learn::{LearnError, Machines};
 use xifold_structures::{Dataset, Field, Labels, SparseLabels, SymbolLabels, Vocabulary};
 
+use super::large::{Columns, cheap_features};
+use super::weights::Table;
 use super::{Result, TrainError};
 use crate::FittedKernel;
 
+/// The most machines, those of ten classes, whose weight vectors are cheaper than kernel values.
+const MOST_VECTORS: usize = 45;
+
 /// Functions of the form Σ coefficient × k(support item, x) + bias, with all it takes to apply them.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Stored")]
 pub struct Expansion {
     kernel: FittedKernel,
     support: Dataset,
     machines: Machines,
+    /// The weight vectors of a feature map, made at the first prediction.
+    #[serde(skip)]
+    table: OnceLock<Option<Table>>,
+}
+
+impl PartialEq for Expansion {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.kernel, &self.support, &self.machines)
+            == (&other.kernel, &other.support, &other.machines)
+    }
 }
 
 #[derive(Deserialize)]
@@ -29,28 +46,22 @@ impl TryFrom<Stored> for Expansion {
     fn try_from(Stored { kernel, support, machines }: Stored) -> Result<Self, Self::Error> {
         let matching = machines.support().iter().copied().eq(0..support.len());
         matching
-            .then_some(Self { kernel, support, machines })
+            .then_some(Self { kernel, support, machines, table: OnceLock::new() })
             .ok_or("the machines do not match the support items")
     }
 }
 
 impl Expansion {
-    /// Keeps those of `items` that `machines` use. `places` has the kernel row of every item of `data`.
+    /// Keeps the items of `data` that `machines` use. `item` gives the one behind each of their rows.
     pub(super) fn new(
         kernel: FittedKernel,
         machines: Machines,
         data: &Dataset,
-        items: &[usize],
-        places: &[usize],
+        item: impl Fn(usize) -> usize,
     ) -> Result<Self> {
-        let mut item_at = vec![0; data.len()];
-        items.iter().rev().for_each(|&item| item_at[places[item]] = item);
-        let support = data.select(&super::picked(&item_at, machines.support()))?;
-        Ok(Self {
-            kernel,
-            support: with_own_vocabulary(&support)?,
-            machines: machines.renumbered(),
-        })
+        let items: Vec<_> = machines.support().iter().copied().map(item).collect();
+        let support = with_own_vocabulary(&data.select(&items)?)?;
+        Ok(Self { kernel, support, machines: machines.renumbered(), table: OnceLock::new() })
     }
 
     /// The kernel.
@@ -68,8 +79,15 @@ impl Expansion {
         &self.machines
     }
 
-    /// Every machine's score, item after item. Takes a kernel value per item and support item.
+    /// Every machine's score, item after item. Takes a kernel value per item and support item or, for a
+    /// feature map, just the item's features.
     pub fn scores(&self, data: &Dataset, control: &Control) -> Result<Vec<f64>> {
+        if self.table.get().is_none() {
+            let _ = self.table.set(self.weights(&control.silent())?);
+        }
+        if let Some(Some(table)) = self.table.get() {
+            return table.scores(&self.kernel, &self.support, data, control);
+        }
         let (width, count) = (self.support.len(), data.len() * self.machines.machines().len());
         control.reserve("the scores", Bytes::of::<f64>(count as f64))?;
         let gram = Gram::between(&self.kernel, data, &self.support, control)?;
@@ -87,10 +105,27 @@ impl Expansion {
             Err(LearnError::Overflow.into())
         }
     }
+
+    fn weights(&self, control: &Control) -> Result<Option<Table>> {
+        let (all, count) = (Vec::from_iter(0..self.support.len()), self.machines.machines().len());
+        if count > MOST_VECTORS || all.is_empty() {
+            return Ok(None);
+        }
+        let Some(per_node) = cheap_features(&self.kernel, &self.support, &all, control)? else {
+            return Ok(None);
+        };
+        let found = Columns::rows(&self.kernel, (&self.support, &all), per_node, control)?;
+        let fits = |it: &(_, Columns)| {
+            Bytes::of::<[f64; 4]>((it.1.keys.len() * count) as f64) <= control.memory()
+        };
+        Ok(found
+            .filter(fits)
+            .map(|(rows, columns)| Table::new((&rows, &columns), &self.machines).0))
+    }
 }
 
 /// A selection shares the vocabulary of all the data, which a saved model should not hold.
-fn with_own_vocabulary(data: &Dataset) -> Result<Dataset> {
+pub(super) fn with_own_vocabulary(data: &Dataset) -> Result<Dataset> {
     let field = |Field { name, structures }: &Field| {
         let (labels, nodes) = (structures.labels(), 0..structures.labels().len());
         let labels = match (labels, labels.names()) {

@@ -146,6 +146,7 @@ impl<'a> Space<'a> {
 
     fn expansion(&self, machines: xifold_learn::Machines) -> Result<Expansion> {
         let all: Vec<_> = (0..self.data.len()).collect();
-        Expansion::new(self.kernel.clone(), machines, &self.data, &all, &self.values.places)
+        let item_at = self.values.item_at(&all);
+        Expansion::new(self.kernel.clone(), machines, &self.data, |row| item_at[row])
     }
 }

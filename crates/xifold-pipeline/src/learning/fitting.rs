@@ -2,19 +2,21 @@
 
 use xifold_core::Control;
 use xifold_learn::metrics::spread;
-use xifold_learn::{Example, Machines, RowCache, Svm, Voting, ridge};
+use xifold_learn::{Example, Machines, Rows, Svm, Voting, ridge};
 
 use super::job::Job;
+use super::scorer::Scorer;
 use super::targets::Targets;
-use super::{ClassWeights, Learner, Result, picked};
+use super::{ClassWeights, Learner, Predictor, Readout, Result, Solution};
 
 /// The weight of the hinge loss beside the error, small enough to decide only ties.
 const TIE_BREAK: f64 = 1e-5;
 
 pub(super) struct Fitting<'a> {
     job: &'a Job<'a>,
-    rows: &'a RowCache<'a>,
-    places: &'a [usize],
+    rows: Rows<'a>,
+    /// Each item's row, where equal items share one.
+    places: Option<&'a [usize]>,
     method: Method<'a>,
 }
 
@@ -32,22 +34,29 @@ pub(super) struct Fit {
     pub(super) saturated: bool,
 }
 
+fn row(places: Option<&[usize]>, item: usize) -> usize {
+    places.map_or(item, |places| places[item])
+}
+
 impl<'a> Fitting<'a> {
     pub(super) fn new(
         job: &'a Job<'a>,
-        rows: &'a RowCache<'a>,
-        places: &'a [usize],
+        rows: Rows<'a>,
+        places: Option<&'a [usize]>,
         training: &[usize],
         control: &Control,
     ) -> Result<Self> {
         fn examples<T>(
             job: &Job<'_>,
-            places: &[usize],
+            places: Option<&[usize]>,
             items: &[usize],
             of: impl Fn(usize) -> T,
         ) -> Vec<Example<T>> {
-            let example =
-                |&at: &usize| Example { item: places[at], target: of(at), weight: job.weights[at] };
+            let example = |&at: &usize| Example {
+                item: row(places, at),
+                target: of(at),
+                weight: job.weights[at],
+            };
             items.iter().map(example).collect()
         }
         let settings = job.settings;
@@ -63,8 +72,9 @@ impl<'a> Fitting<'a> {
             }
             (Targets::Values(values), _) => {
                 let examples = examples(job, places, training, |at| values[at]);
-                let epsilon =
-                    settings.epsilon.unwrap_or_else(|| 0.1 * spread(&picked(values, training)));
+                let epsilon = settings
+                    .epsilon
+                    .unwrap_or_else(|| 0.1 * spread(&super::picked(values, training)));
                 match settings.learner {
                     Learner::Svm => svm(Svm::regressor(rows, &examples, epsilon)?)?,
                     Learner::Ridge => Method::Ridge(examples),
@@ -90,8 +100,42 @@ impl<'a> Fitting<'a> {
         }
     }
 
+    /// Stops at `tolerance`, if that is sooner.
+    pub(super) fn rough(self, tolerance: f64) -> Result<Self> {
+        let Method::Svm(svm) = self.method else { return Ok(self) };
+        let svm = svm.with_tolerance(tolerance.max(self.job.settings.tolerance))?;
+        Ok(Self { method: Method::Svm(svm), ..self })
+    }
+
+    /// The model for the cost `c`, trained on `items` items. `keep` turns its machines into what is stored.
+    pub(super) fn finish(
+        mut self,
+        (c, items, solution): (f64, usize, Solution),
+        control: &Control,
+        keep: impl FnOnce(Machines) -> Result<Scorer>,
+    ) -> Result<Predictor> {
+        let (fit, job) = (self.fit(c, control)?, self.job);
+        let readout = match &job.targets {
+            Targets::Classes(all, _) => Readout::Classes {
+                names: self.classes().iter().map(|&class| all.names[class].clone()).collect(),
+                positive: self
+                    .classes()
+                    .iter()
+                    .position(|&it| Some(it) == job.positive)
+                    .unwrap_or(1),
+            },
+            Targets::Values(_) => Readout::Value,
+            Targets::None => Readout::Novelty,
+        };
+        drop(self);
+        let scorer = keep(fit.machines)?;
+        let (converged, learner) =
+            (fit.converged && scorer.kernel().converged(), job.settings.learner);
+        Ok(Predictor { scorer, readout, learner, c, training_items: items, converged, solution })
+    }
+
     /// The classes that the machines tell apart.
-    pub(super) fn classes(&self) -> &[usize] {
+    fn classes(&self) -> &[usize] {
         if let Method::Svm(svm) = &self.method { svm.classes() } else { &[] }
     }
 
@@ -114,7 +158,8 @@ impl<'a> Fitting<'a> {
     /// The loss of `fit` on each of `items`: about 0 or 1 for a class, and for a value the squared
     /// error in units of the targets' variance.
     pub(super) fn losses(&self, fit: &Fit, items: &[usize], control: &Control) -> Result<Vec<f64>> {
-        let scores = fit.machines.score_items(self.rows, &picked(self.places, items), control)?;
+        let rows: Vec<_> = items.iter().map(|&item| row(self.places, item)).collect();
+        let scores = fit.machines.score_items(self.rows, &rows, control)?;
         Ok(match (&self.job.targets, &self.method) {
             (Targets::Classes(_, truth), Method::Always(class)) => {
                 items.iter().map(|&item| f64::from(truth[item] != *class)).collect()

@@ -228,6 +228,7 @@ impl Trainer {
             self.weights.iter().flatten().all(|&it| it == 0.0 || positive(it)),
             "an item's weight must be finite and 0 or more",
         )?;
+        require(self.landmarks != Some(0), "there must be a landmark or more")?;
         require(self.folds >= 2, "a search needs 2 folds or more")?;
         let for_classes = self.positive.is_some() || self.class_weights != ClassWeights::Equal;
         require(

@@ -2,12 +2,13 @@
 
 use rayon::prelude::*;
 use xifold_core::Control;
-use xifold_learn::RowCache;
+use xifold_learn::Rows;
 
 use super::fitting::Fitting;
 use super::job::Job;
 use super::source::Source;
-use super::{Result, picked};
+use super::targets::Targets;
+use super::{Result, Trial, picked};
 use crate::Expression;
 
 /// The default costs, for a kernel with k(x, x) near 1 and targets of spread 1.
@@ -99,8 +100,8 @@ impl<'a> Race<'a> {
         let start = |(at, split): (usize, &Split)| {
             let fitting = Fitting::new(
                 job,
-                &caches[at % caches.len()],
-                &values[at].places,
+                (&caches[at % caches.len()]).into(),
+                Some(&values[at].places),
                 &split.0,
                 control,
             )?;
@@ -108,7 +109,7 @@ impl<'a> Race<'a> {
         };
         let mut fittings = splits.iter().enumerate().map(start).collect::<Result<Vec<_>>>()?;
         if entries.is_empty() {
-            let costs = costs(job, &caches[0], &picked(&values[0].places, &splits[0].0));
+            let costs = costs(job, (&caches[0]).into(), &picked(&values[0].places, &splits[0].0));
             entries.extend(costs.into_iter().map(|c| Entry { c, losses: Vec::new() }));
         }
 
@@ -142,34 +143,54 @@ impl<'a> Race<'a> {
         best.expect("there is a cost")
     }
 
-    pub(super) fn is_complete(&self, entry: &Entry) -> bool {
-        entry.losses.len() == self.weights.len()
+    pub(super) fn trial(&self, kernel: &Expression, entry: &Entry) -> Trial {
+        let score = (self.folds() > 0).then(|| match self.job.targets {
+            Targets::Values(_) => self.mean(entry).sqrt() * self.job.unit,
+            _ => self.mean_of(entry.losses.iter().map(|loss| 1.0 - loss.round())),
+        });
+        let dropped = entry.losses.len() < self.weights.len();
+        Trial { kernel: kernel.clone(), c: entry.c, score, dropped }
+    }
+
+    /// Whether `entry` makes clearly fewer errors than the most frequent class would, if there are classes.
+    pub(super) fn beats_a_constant(&self, entry: &Entry) -> bool {
+        let Targets::Classes(all, classes) = &self.job.targets else { return true };
+        let held_out = self.splits.iter().flat_map(|split| &split.1).map(|&item| classes[item]);
+        let mut shares = vec![0.0; all.names.len()];
+        held_out.clone().zip(&self.weights).for_each(|(class, weight)| shares[class] += weight);
+        let largest = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));
+        let losses = held_out.map(|class| f64::from(Some(class) != largest)).collect();
+        self.is_behind(&Entry { c: 0.0, losses }, entry, HOPELESS)
     }
 
     pub(super) fn mean(&self, entry: &Entry) -> f64 {
         self.mean_of(entry.losses.iter().copied())
     }
 
-    pub(super) fn mean_of(&self, losses: impl Iterator<Item = f64>) -> f64 {
+    fn mean_of(&self, losses: impl Iterator<Item = f64>) -> f64 {
         let add = |(sum, mass), (loss, weight): (f64, &f64)| (sum + weight * loss, mass + weight);
         let (sum, mass) = losses.zip(&self.weights).fold((0.0, 0.0), add);
         sum / mass
     }
 
-    /// A paired test on the items that both have seen.
     fn is_hopeless(&self, entry: &Entry, rival: &Entry) -> bool {
+        self.is_behind(entry, rival, HOPELESS)
+    }
+
+    /// Whether it is behind by `errors` standard errors, in a paired test on the items that both have seen.
+    pub(super) fn is_behind(&self, entry: &Entry, rival: &Entry, errors: f64) -> bool {
         let pairs = entry.losses.iter().zip(&rival.losses).zip(&self.weights);
         let gaps = pairs.map(|((ours, theirs), weight)| weight * (ours - theirs));
         let (sum, squares) =
             gaps.fold((0.0, 0.0), |(sum, squares), gap| (sum + gap, squares + gap * gap));
         // One item's worth of doubt keeps the losses that only break ties from deciding.
         let item = self.weights.iter().sum::<f64>() / self.weights.len() as f64;
-        sum > HOPELESS * f64::sqrt(squares + self.job.least_loss().powi(2) * item * item)
+        sum > errors * f64::sqrt(squares + self.job.least_loss().powi(2) * item * item)
     }
 }
 
 /// The costs that were given, or the default ones in the units of this kernel and these targets.
-fn costs(job: &Job<'_>, rows: &RowCache<'_>, places: &[usize]) -> Vec<f64> {
+pub(super) fn costs(job: &Job<'_>, rows: Rows<'_>, places: &[usize]) -> Vec<f64> {
     if !job.costs.is_empty() {
         return job.costs.clone();
     }

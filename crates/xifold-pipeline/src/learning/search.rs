@@ -4,15 +4,14 @@ use xifold_core::Control;
 
 use super::fitting::Fitting;
 use super::job::Job;
+use super::large::{self, Featured, MOST_PAIRED, cheap_features};
 use super::race::{Entry, Race};
+use super::scorer::Scorer;
 use super::source::{self, Source, Values};
-use super::targets::Targets;
-use super::{Expansion, Predictor, Readout, Result, Trained, Trial};
+use super::{Expansion, Predictor, Result, Route, Solution, Trained, Trial};
 use crate::{Expression, FittedKernel};
 
-/// Kernel values grow with the square of the items, and the choice of a model hardly changes. So beyond
-/// `MOST_SEARCHED` items, the search runs on a sample.
-const MOST_SEARCHED: usize = 12_000;
+/// The items that are searched on in place of many.
 const SAMPLE: usize = 8_000;
 
 /// The search on one training set.
@@ -31,7 +30,11 @@ pub(super) fn search(
     parts: &[Vec<usize>],
     control: &Control,
 ) -> Result<Vec<Trained>> {
-    if job.has_choice() && parts.iter().any(|items| items.len() > MOST_SEARCHED) {
+    let largest = parts.iter().max_by_key(|items| items.len()).map_or(&[][..], |items| items);
+    if large::is_linear(job, largest, control)? {
+        return parts.iter().map(|items| large::search(job, items, control)).collect();
+    }
+    if job.has_choice() && largest.len() > MOST_PAIRED {
         return parts.iter().map(|items| search_on_sample(job, items, control)).collect();
     }
     let mut contests = Vec::new();
@@ -60,6 +63,12 @@ fn search_on_sample(job: &Job<'_>, items: &[usize], control: &Control) -> Result
 
 fn refit(job: &Job<'_>, trial: &Trial, items: &[usize], control: &Control) -> Result<Predictor> {
     let fitted = source::fit(&trial.kernel, &job.data, items, control)?;
+    if job.settings.route == Route::Auto && items.len() > MOST_PAIRED {
+        let per_node = cheap_features(&fitted, &job.data, items, control)?;
+        if let Some(featured) = Featured::explicit(&fitted, &job.data, per_node, control)? {
+            return featured.predictor(job, items, trial.c, control);
+        }
+    }
     let values = Values::of(&fitted, &job.data, control)?;
     predictor(job, fitted, &values, items, trial.c, control)
 }
@@ -75,24 +84,21 @@ impl Contest<'_> {
         let (race, leader) = (&self.race, self.leader.as_ref().map(|leader| &leader.1));
         let entry = match (race.folds(), leader) {
             (0, Some(_)) => return Ok(()),
-            (0, None) => Entry { c: job.costs.first().copied().unwrap_or(1.0), losses: Vec::new() },
+            (0, None) => Entry { c: Trial::untried(kernel, &job.costs).c, losses: Vec::new() },
             _ => race.run(kernel, source, leader, control)?,
         };
-        let (c, complete) = (entry.c, race.is_complete(&entry));
-        let score = (race.folds() > 0).then(|| match job.targets {
-            Targets::Values(_) => race.mean(&entry).sqrt() * job.unit,
-            _ => race.mean_of(entry.losses.iter().map(|loss| 1.0 - loss.round())),
-        });
-        if complete && leader.is_none_or(|leader| race.mean(&entry) < race.mean(leader)) {
+        let trial = race.trial(kernel, &entry);
+        if !trial.dropped && leader.is_none_or(|leader| race.mean(&entry) < race.mean(leader)) {
             self.leader = Some((self.trials.len(), entry));
             self.predictor = None;
             if !kernel.is_learned() {
                 let (fitted, values) =
                     (kernel.fit(&job.data, control)?, source.values(kernel, self.items, 1)?);
-                self.predictor = Some(predictor(job, fitted, &values, self.items, c, control)?);
+                self.predictor =
+                    Some(predictor(job, fitted, &values, self.items, trial.c, control)?);
             }
         }
-        self.trials.push(Trial { kernel: kernel.clone(), c, score, dropped: !complete });
+        self.trials.push(trial);
         Ok(())
     }
 
@@ -120,26 +126,9 @@ fn predictor(
     control: &Control,
 ) -> Result<Predictor> {
     let rows = values.cache();
-    let mut fitting = Fitting::new(job, &rows, &values.places, items, control)?;
-    let fit = fitting.fit(c, control)?;
-    let readout = match &job.targets {
-        Targets::Classes(all, _) => Readout::Classes {
-            names: fitting.classes().iter().map(|&class| all.names[class].clone()).collect(),
-            positive: fitting
-                .classes()
-                .iter()
-                .position(|&class| Some(class) == job.positive)
-                .unwrap_or(1),
-        },
-        Targets::Values(_) => Readout::Value,
-        Targets::None => Readout::Novelty,
-    };
-    Ok(Predictor {
-        converged: fit.converged && kernel.converged(),
-        expansion: Expansion::new(kernel, fit.machines, &job.data, items, &values.places)?,
-        readout,
-        learner: job.settings.learner,
-        c,
-        training_items: items.len(),
+    let fitting = Fitting::new(job, (&rows).into(), Some(&values.places), items, control)?;
+    let item_at = values.item_at(items);
+    fitting.finish((c, items.len(), Solution::Kernel), control, |machines| {
+        Expansion::new(kernel, machines, &job.data, |row| item_at[row]).map(Scorer::Expansion)
     })
 }

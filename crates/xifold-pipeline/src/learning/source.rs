@@ -42,6 +42,13 @@ impl Values {
         Self::new(&gram, gram.distinct().1, usable(control), control)
     }
 
+    /// For each row that one of `items` has, the first of them.
+    pub(super) fn item_at(&self, items: &[usize]) -> Vec<usize> {
+        let mut item_at = vec![0; self.places.len()];
+        items.iter().rev().for_each(|&item| item_at[self.places[item]] = item);
+        item_at
+    }
+
     pub(super) fn cache(&self) -> RowCache<'_> {
         RowCache::new(&*self.rows, self.budget)
     }
@@ -52,7 +59,7 @@ fn matrix_size(gram: &Gram) -> Bytes {
 }
 
 /// The rest of the budget is for the data, the kernel's index and the solvers' state.
-fn usable(control: &Control) -> Bytes {
+pub(super) fn usable(control: &Control) -> Bytes {
     Bytes(control.memory().0 / 4 * 3)
 }
 

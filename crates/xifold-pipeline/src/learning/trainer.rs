@@ -3,7 +3,7 @@ use xifold_core::Control;
 use xifold_structures::Dataset;
 
 use super::job::Job;
-use super::{Predictor, Result, Task};
+use super::{Predictor, Result, Route, Task};
 use crate::Expression;
 
 /// How machines are trained.
@@ -31,7 +31,8 @@ pub enum ClassWeights {
 /// Trains a model, choosing its kernel and C by cross-validation. The defaults need no changing.
 ///
 /// A fixed kernel is computed once for all folds and costs; one that learns is refitted in every
-/// fold. The matrix is kept whole if it fits the memory budget, and as cached rows if not.
+/// fold. The matrix is kept whole if it fits the memory budget, and as cached rows if not. Many items
+/// take a linear [`Route`], which has no matrix.
 ///
 /// ```
 /// use xifold_core::Control;
@@ -74,6 +75,10 @@ pub struct Trainer {
     pub nu: f64,
     /// See [`Svm::with_tolerance`](xifold_learn::Svm::with_tolerance).
     pub tolerance: f64,
+    /// Whether to train from kernel values or from features; by default, as the size of the data suggests.
+    pub route: Route,
+    /// The landmarks of Nyström features; by default 2,048, and fewer beyond 131,072 items or the memory budget.
+    pub landmarks: Option<usize>,
     /// Seeds the folds.
     pub seed: u64,
 }
@@ -93,6 +98,8 @@ impl Default for Trainer {
             epsilon: None,
             nu: 0.1,
             tolerance: 1e-3,
+            route: Route::Auto,
+            landmarks: None,
             seed: 0,
         }
     }
@@ -112,6 +119,13 @@ pub struct Trial {
     pub dropped: bool,
 }
 
+impl Trial {
+    pub(super) fn untried(kernel: &Expression, costs: &[f64]) -> Self {
+        let c = costs.first().copied().unwrap_or(1.0);
+        Self { kernel: kernel.clone(), c, score: None, dropped: false }
+    }
+}
+
 /// A model, and how it was chosen.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trained {
@@ -121,9 +135,9 @@ pub struct Trained {
     pub trials: Vec<Trial>,
     /// The winner's position in `trials`.
     pub best: usize,
-    /// The folds of the search, or 0 if there was none.
+    /// The folds of the search, 1 for the one held-out part of the linear route, or 0 if there was none.
     pub folds: usize,
-    /// The items that the search used: all of them or, beyond 12,000, a sample of about 8,000.
+    /// The items that the search used: all of them, or a sample of many.
     pub searched: usize,
     /// The items without a target or without weight.
     pub left_out: usize,

@@ -89,8 +89,7 @@ fn nested_folds_equal_training_on_each_part_alone() {
         let part = data.select(&Folds::stratified(&classes, 3, 0).unwrap().split(fold).0).unwrap();
         let alone = trainer.train(&part, &control).unwrap();
         assert_eq!(trained.trials, alone.trials);
-        let [a, b] =
-            [trained, &alone].map(|it| it.predictor.expansion().scores(&data, &control).unwrap());
+        let [a, b] = [trained, &alone].map(|it| it.predictor.scores(&data, &control).unwrap());
         assert_close(&a, &b);
     }
 }
@@ -118,7 +117,7 @@ fn hopeless_kernels_are_dropped_and_memory_changes_nothing() {
     let tight =
         trainer.train(&data, &control.clone().with_memory(Bytes(600 * 600 * 8 / 10))).unwrap();
     assert_eq!(roomy.trials, tight.trials);
-    let [a, b] = [roomy, tight].map(|it| it.predictor.expansion().scores(&data, &control).unwrap());
+    let [a, b] = [roomy, tight].map(|it| it.predictor.scores(&data, &control).unwrap());
     assert_close(&a, &b);
 }
 
@@ -138,7 +137,8 @@ fn a_saved_model_holds_only_support_items_and_scores_by_its_terms() {
     assert_eq!(predictions, predictor.predict(&data, &control).unwrap());
     assert_eq!((predictions.class(2), predictions.class(3)), (Some("+1"), Some("-1")));
 
-    let (expansion, machine) = (loaded.expansion(), &loaded.expansion().machines().machines()[0]);
+    let (expansion, machine) =
+        (loaded.expansion().unwrap(), &loaded.expansion().unwrap().machines().machines()[0]);
     let values = Gram::between(expansion.kernel(), &data, expansion.support(), &control)
         .unwrap()
         .matrix(&control)
@@ -157,7 +157,7 @@ fn weights_equal_repeats() {
     let ((data, classes), control) = (rings(40), Control::default());
     let base = Trainer { tolerance: 1e-9, ..trainer("poly(linear)", &[1.0]) };
     let scores = |trainer: Trainer, on: &Dataset| {
-        trainer.train(on, &control).unwrap().predictor.expansion().scores(&data, &control).unwrap()
+        trainer.train(on, &control).unwrap().predictor.scores(&data, &control).unwrap()
     };
     let twice: Vec<_> = (0..40).chain((0..40).filter(|&item| classes[item] == 1)).collect();
     let expected = scores(base.clone(), &data.select(&twice).unwrap());

@@ -65,7 +65,7 @@ fn classify(random: &mut ChaCha8Rng, report: &mut Report, session: &Session) -> 
     let trainer = Trainer { seed: session.seed, ..Trainer::default() };
     let found = trainer.test(&training, &unseen, &session.control)?;
     let predictor = &found.folds[0].0.predictor;
-    let kernel = predictor.expansion().kernel().expression().to_string();
+    let kernel = predictor.kernel().expression().to_string();
     let (accuracy, baseline) = (found.quality.score(), found.baseline.score());
     report.line("", "");
     report.line("Classes", format_args!("does an expression divide by a variable? Learned from {TRAINING}, tried on {UNSEEN} more"));
