@@ -106,7 +106,7 @@ impl Explain {
         let items = &pick_field(data, (data.fields().len() > 1).then_some(&known.name))?.structures;
         if self.plot.is_some() && drawn(items) < items.len() {
             session.note(format_args!(
-                "the plot shows the first {} items; it holds {} at most, with {} nodes in all",
+                "the plot shows the first {} items: it has room for {}, or {} nodes",
                 drawn(items),
                 DRAWN.0,
                 DRAWN.1

@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::Features;
 use crate::Batch;
 use crate::lists::Lists;
@@ -26,15 +24,30 @@ impl Features {
             find(item, &mut found);
             sites.push(found.drain(..));
         }
+        self.with_sites_on_demand(batch, move |item, found| {
+            found.extend_from_slice(sites.get(item - first));
+        })
+    }
+
+    /// Like [`with_sites`](Self::with_sites), for occurrences that are too many to keep.
+    pub(crate) fn with_sites_on_demand(
+        self,
+        batch: &Batch,
+        find: impl Fn(usize, &mut Vec<Site>) + Send + Sync + 'static,
+    ) -> Self {
         let spread = move |item: usize, part: &dyn Fn(u32) -> f64, nodes: &mut [f64]| {
-            let (sites, mut totals) = (sites.get(item - first), FxHashMap::default());
-            sites.iter().for_each(|site: &Site| *totals.entry(site.0).or_insert(0.0) += site.2);
-            for (feature, span, count) in sites.iter().filter(|site| totals[&site.0] != 0.0) {
-                let each = part(*feature) * count / totals[feature] / span.len() as f64;
-                nodes[span.clone()].iter_mut().for_each(|node| *node += each);
+            let mut sites = Vec::new();
+            find(item, &mut sites);
+            sites.sort_unstable_by_key(|site| site.0);
+            for alike in sites.chunk_by(|a, b| a.0 == b.0) {
+                let (part, total) = (part(alike[0].0), alike.iter().map(|it| it.2).sum::<f64>());
+                for (_, span, count) in alike.iter().filter(|_| total != 0.0) {
+                    let each = part * count / (total * span.len() as f64);
+                    nodes[span.clone()].iter_mut().for_each(|node| *node += each);
+                }
             }
         };
-        Self { spread: Some(Arc::new(spread)), ..self }
+        Self { spread: batch.is_explained().then(|| -> Spread { Arc::new(spread) }), ..self }
     }
 
     /// For features of other structures than the items, whose nodes are not the items'.

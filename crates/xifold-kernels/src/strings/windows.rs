@@ -69,20 +69,45 @@ pub(super) fn count_patterns(
 
     let (mut known, mut of_window) = (Interner::default(), Lists::default());
     let (mut ids, mut turned) = (Vec::new(), Vec::new());
+    // The alphabetical order, since the symbols' numbers depend on the batch.
+    let ranks =
+        strings.complements.as_ref().map(|_| strings.alphabet.sorted().1).unwrap_or_default();
     let turn = |pattern: &[u32], turned: &mut Vec<u32>| {
         let complements = strings.complements.as_ref()?;
         turned.clear();
         turned.extend(
             pattern.iter().rev().map(|&it| *complements.get(it as usize).unwrap_or(&BLANK)),
         );
-        let text = |&it: &u32| (it != BLANK).then(|| strings.alphabet.text(it));
-        Some(turned.iter().map(text).cmp(pattern.iter().map(text)))
+        let rank = |&it: &u32| ranks.get(it as usize);
+        Some(turned.iter().map(rank).cmp(pattern.iter().map(rank)))
     };
+    // Where patterns are many and repeat, a table by their digits saves hashing them.
+    let is_tabled = possible <= (4 * TABLED) as f64 && possible <= 8.0 * listed && each > 1.0;
+    let (mut table, base) =
+        (vec![0u32; if is_tabled { possible as usize } else { 0 }], strings.alphabet.len() + 1);
+    let mut codes = Vec::new();
     for window in windows.distinct.iter() {
-        patterns(window, &mut |pattern| {
+        let mut intern = |pattern: &[u32]| {
             let is_later = turn(pattern, &mut turned).is_some_and(|order| order.is_lt());
-            ids.push(known.intern(if is_later { &turned } else { pattern }));
-        });
+            known.intern(if is_later { &turned } else { pattern })
+        };
+        if is_tabled {
+            let digit = |code, &it: &u32| code * base + it.wrapping_add(1) as usize;
+            patterns(window, &mut |pattern| codes.push(pattern.iter().fold(0, digit)));
+            // Reading all before using any overlaps the waits for memory.
+            ids.extend(codes.iter().map(|&code| table[code].wrapping_sub(1)));
+            for (id, code) in ids.iter_mut().zip(codes.drain(..)).filter(|it| *it.0 == u32::MAX) {
+                let mut pattern = vec![0; length];
+                pattern.iter_mut().rev().fold(code, |rest, symbol| {
+                    *symbol = ((rest % base) as u32).wrapping_sub(1);
+                    rest / base
+                });
+                *id = intern(&pattern);
+                table[code] = *id + 1;
+            }
+        } else {
+            patterns(window, &mut |pattern| ids.push(intern(pattern)));
+        }
         of_window.push(ids.drain(..));
         batch.control().check()?;
     }
@@ -98,7 +123,7 @@ pub(super) fn count_patterns(
             |id: u32| turn(known.get(id as usize), &mut Vec::new()).is_some_and(|it| it.is_eq());
         features = features.weighted(|id| if is_own(id) { 2.0 } else { 1.0 });
     }
-    let features = features.with_sites(batch, |item, sites| {
+    let features = features.with_sites_on_demand(batch, move |item, sites| {
         for (at, &window) in windows.ids.get(item).iter().enumerate() {
             sites.extend(
                 of_window.get(window as usize).iter().map(|&id| (id, at..at + length, 1.0)),

@@ -83,14 +83,15 @@ fn a_planted_fragment_comes_first() {
     for route in [Route::Kernel, Route::Linear] {
         let trainer = Trainer { route, ..trainer("normalize(sst(lambda=0.6))", 30.0) };
         let predictor = trainer.train(&trees(600, 1), &control).unwrap().predictor;
-        let overall = predictor.strongest(6, &control).unwrap().remove(0).parts;
+        let overall = predictor.strongest(1, &control).unwrap().remove(0).parts;
         let of_item = predictor.explain(&trees(2, 9), 6, &control).unwrap().items.remove(1).parts;
-        for parts in [overall, of_item] {
-            // Its two halves are nearly as telling, and the decay favours them.
-            let names: Vec<_> = parts.iter().map(|part| &*part.fragment).collect();
-            let pieces = [FRAGMENT, "(A (B (C) (A)) (C))", "(A (B) (C (B) (B)))"];
-            assert!(pieces.contains(&names[0]) && names.contains(&FRAGMENT), "{names:?}");
-        }
+        // The fragment's pieces are fragments too, and the decay favours them.
+        let larger = [FRAGMENT, "(A (B (C) (A)) (C))", "(A (B) (C (B) (B)))"];
+        let smaller = ["(A (B) (C))", "(B (C) (A))", "(C (B) (B))"];
+        assert!(larger.contains(&&*overall[0].fragment), "{overall:?}");
+        let mut names: Vec<_> = of_item.iter().map(|part| &*part.fragment).collect();
+        names.sort_unstable();
+        assert_eq!(names, [larger, smaller].concat());
     }
 }
 
