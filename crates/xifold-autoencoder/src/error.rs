@@ -33,6 +33,14 @@ pub enum AutoencoderError {
         /// What it was given.
         found: String,
     },
+    /// Two shards of the data do not go together.
+    #[error("this part of the data holds {found}, but earlier parts hold {expected}")]
+    UnlikeShards {
+        /// What came before.
+        expected: String,
+        /// What was added.
+        found: String,
+    },
     /// The states have the wrong number of values.
     #[error("the states have dimension {found}, but the model has dimension {expected}")]
     WrongDimension {

@@ -27,6 +27,20 @@ pub(crate) struct Inputs<'a> {
     features: &'a Features,
 }
 
+/// The largest magnitude of any value.
+pub(crate) fn largest(labels: &Labels) -> f64 {
+    if labels.as_symbols().is_some() {
+        return 1.0;
+    }
+    let entries = (0..labels.len()).flat_map(|node| labels.get(node).entries());
+    entries.fold(0.0, |largest, entry| entry.1.abs().max(largest))
+}
+
+/// Beside values many orders away from 1, either they or a 1 would be lost to rounding.
+pub(crate) fn presence_beside(largest: f64) -> f64 {
+    if largest == 0.0 || (1e-6..=1e6).contains(&largest) { 1.0 } else { largest }
+}
+
 impl Features {
     pub(crate) fn of(labels: &Labels, presence: bool) -> Result<Self> {
         let entries = || (0..labels.len()).flat_map(|node| labels.get(node).entries());
@@ -40,11 +54,8 @@ impl Features {
             _ => (0..labels.width() as u32).collect(),
         };
         // A symbol marks its own presence.
-        let presence = (presence && labels.as_symbols().is_none()).then(|| {
-            // Beside values many orders away from 1, one or the other would be lost to rounding.
-            let largest = entries().fold(0.0, |largest, entry| entry.1.abs().max(largest));
-            if largest == 0.0 || (1e-6..=1e6).contains(&largest) { 1.0 } else { largest }
-        });
+        let presence =
+            (presence && labels.as_symbols().is_none()).then(|| presence_beside(largest(labels)));
         Ok(Self { template: labels.select([])?, kept, presence })
     }
 
@@ -66,6 +77,10 @@ impl Features {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
+        self.is_consistent() && self.len() > 0
+    }
+
+    pub(crate) fn is_consistent(&self) -> bool {
         let width = self.template.width();
         let all_kept = matches!(self.template, Labels::Sparse(_)) || self.kept.len() == width;
         self.template.is_empty()
@@ -73,7 +88,6 @@ impl Features {
             && self.kept.is_sorted_by(|a, b| a < b)
             && self.kept.last().is_none_or(|&last| (last as usize) < width)
             && self.presence.is_none_or(|it| it.is_finite() && it > 0.0 && !self.are_symbols())
-            && self.len() > 0
     }
 
     /// The training data with its labels as inputs.

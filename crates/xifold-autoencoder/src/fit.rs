@@ -83,11 +83,6 @@ impl Settings {
         if width == 0 {
             return Err(AutoencoderError::NoSignal);
         }
-        let reserve = |dimension: usize, beside: f64| {
-            let needed = Bytes::of::<f64>(width as f64 * dimension as f64 + beside);
-            control.reserve(&format!("a model of dimension {dimension}"), needed)
-        };
-
         let norm = xi.norm();
         let wanted = match dimension {
             Dimension::Fixed(count) => {
@@ -96,51 +91,26 @@ impl Settings {
                 let positions =
                     if let Structures::Trees(forest) = data { forest.widest() } else { 1 };
                 let columns = features.len() + positions.saturating_mul(count).min(2 * width);
-                reserve(count, count as f64 * columns as f64)?;
+                reserve(width, count, count as f64 * columns as f64, control)?;
                 Wanted::Count(count)
             }
             Dimension::Energy(share) => Wanted::Norm(norm * share.sqrt()),
             Dimension::Exact => Wanted::Rank,
         };
         let mut spectrum = svd(&xi, wanted, &self.solver, control)?;
-        if spectrum.values.is_empty() || !norm.is_normal() {
-            return Err(xifold_svd::SvdError::NotFinite.into());
-        }
+
         let exact = dimension == Dimension::Exact;
         if exact
             && spectrum.values.len() < width
             && horizon.is_some_and(|it| it.get() < depth(data))
         {
-            spectrum = self.span_cut_rows(&xi, spectrum, control)?;
+            let span = |(columns, part)| {
+                Ok((columns, svd(&part, Wanted::Rank, &self.solver, &control.silent())?.vectors))
+            };
+            spectrum = span_cut_rows(xi.levels().map(span), spectrum, control)?;
         }
-        let Spectrum { values, vectors, converged } = spectrum;
-        let columns = xi.into_columns();
-        let (pushes, extent) = (pushes_of(&columns, kind), Extent::of(&columns, self.horizon));
-        let system_size = System::size(&pushes, features.len(), values.len());
-        reserve(values.len(), system_size)?;
-        let basis_is_smaller = ((width * values.len()) as f64) < system_size;
-        let weights = if exact && kind == Kind::Trees && may_keep_basis && basis_is_smaller {
-            Weights::Basis(Basis { columns, states: vectors.transpose().to_owned() })
-        } else {
-            let dense = kind != Kind::Trees;
-            Weights::System(System::new(
-                [vectors.as_ref(); 2],
-                &columns,
-                &pushes,
-                features.len(),
-                dense,
-                control,
-            )?)
-        };
-        Ok(Autoencoder {
-            kind,
-            features,
-            extent,
-            singular_values: values,
-            norm,
-            converged,
-            weights,
-        })
+        let solved = Solved { kind, features, columns: xi.into_columns(), spectrum, norm };
+        solved.into_model(self.horizon, exact && may_keep_basis, control)
     }
 
     pub(crate) fn checked(&self) -> Result<(Dimension, Option<NonZeroUsize>)> {
@@ -157,37 +127,88 @@ impl Settings {
             (dimension, horizon) => Ok((dimension, horizon.and_then(NonZeroUsize::new))),
         }
     }
+}
 
-    /// Under a horizon, decoding passes through rows cut at every lesser depth, so an exact basis
-    /// must span those too. Their differences lie in single levels, so the span is the sum of the
-    /// levels' spans. It is rotated to start with Ξ's own singular vectors.
-    fn span_cut_rows(&self, xi: &Xi<'_>, own: Spectrum, control: &Control) -> Result<Spectrum> {
-        let width = xi.shape().1;
-        let mut levels = Vec::new();
-        let stage = control.stage("spanning the levels", width);
-        for (columns, part) in xi.levels() {
-            stage.advance(columns.len())?;
-            levels.push((
-                columns,
-                svd(&part, Wanted::Rank, &self.solver, &control.silent())?.vectors,
-            ));
-        }
-        let count: usize = levels.iter().map(|level| level.1.ncols()).sum();
-        let needed = Bytes::of::<f64>(3.0 * (width + count) as f64 * count as f64);
-        control.reserve(&format!("a model of dimension {count}"), needed)?;
+/// The spectrum of a Ξ, and what its columns stand for.
+pub(crate) struct Solved {
+    pub(crate) kind: Kind,
+    pub(crate) features: Features,
+    pub(crate) columns: Columns,
+    pub(crate) spectrum: Spectrum,
+    pub(crate) norm: f64,
+}
 
-        let (mut span, mut start) = (Mat::zeros(width, count), 0);
-        for (columns, vectors) in levels {
-            for (&column, row) in columns.iter().zip(vectors.row_iter()) {
-                span.row_mut(column as usize).subcols_mut(start, row.ncols()).copy_from(row);
-            }
-            start += vectors.ncols();
+impl Solved {
+    pub(crate) fn into_model(
+        self,
+        horizon: Option<usize>,
+        may_keep_basis: bool,
+        control: &Control,
+    ) -> Result<Autoencoder> {
+        let Self { kind, features, columns, spectrum, norm } = self;
+        let Spectrum { values, vectors, converged } = spectrum;
+        if values.is_empty() || !norm.is_normal() {
+            return Err(xifold_svd::SvdError::NotFinite.into());
         }
-        let rotation = completed(multiply(span.transpose(), own.vectors.as_ref()).as_ref());
-        let mut values = own.values;
-        values.resize(count, 0.0);
-        Ok(Spectrum { values, vectors: multiply(span.as_ref(), rotation.as_ref()), ..own })
+        let (pushes, extent) = (pushes_of(&columns, kind), Extent::of(&columns, horizon));
+        let system_size = System::size(&pushes, features.len(), values.len());
+        reserve(columns.len(), values.len(), system_size, control)?;
+        let basis_is_smaller = ((columns.len() * values.len()) as f64) < system_size;
+        let weights = if kind == Kind::Trees && may_keep_basis && basis_is_smaller {
+            Weights::Basis(Basis { columns, states: vectors.transpose().to_owned() })
+        } else {
+            let (sides, dense) = ([vectors.as_ref(); 2], kind != Kind::Trees);
+            Weights::System(System::new(sides, &columns, &pushes, features.len(), dense, control)?)
+        };
+        Ok(Autoencoder {
+            kind,
+            features,
+            extent,
+            singular_values: values,
+            norm,
+            converged,
+            weights,
+        })
     }
+}
+
+/// Asks for the memory of U, and of so many values `beside` it.
+fn reserve(width: usize, dimension: usize, beside: f64, control: &Control) -> Result<()> {
+    let needed = Bytes::of::<f64>(width as f64 * dimension as f64 + beside);
+    Ok(control.reserve(&format!("a model of dimension {dimension}"), needed)?)
+}
+
+/// Under a horizon, decoding passes through rows cut at every lesser depth, so an exact basis
+/// must span those too. Their differences lie in single levels, so the span is the sum of the
+/// levels' `spans`, each with its columns. It is rotated to start with Ξ's own singular vectors.
+pub(crate) fn span_cut_rows(
+    spans: impl Iterator<Item = Result<(Vec<u32>, Mat<f64>)>>,
+    own: Spectrum,
+    control: &Control,
+) -> Result<Spectrum> {
+    let width = own.vectors.nrows();
+    let mut levels = Vec::new();
+    let stage = control.stage("spanning the levels", width);
+    for level in spans {
+        let level = level?;
+        stage.advance(level.0.len())?;
+        levels.push(level);
+    }
+    let count: usize = levels.iter().map(|level| level.1.ncols()).sum();
+    let needed = Bytes::of::<f64>(3.0 * (width + count) as f64 * count as f64);
+    control.reserve(&format!("a model of dimension {count}"), needed)?;
+
+    let (mut span, mut start) = (Mat::zeros(width, count), 0);
+    for (columns, vectors) in levels {
+        for (&column, row) in columns.iter().zip(vectors.row_iter()) {
+            span.row_mut(column as usize).subcols_mut(start, row.ncols()).copy_from(row);
+        }
+        start += vectors.ncols();
+    }
+    let rotation = completed(multiply(span.transpose(), own.vectors.as_ref()).as_ref());
+    let mut values = own.values;
+    values.resize(count, 0.0);
+    Ok(Spectrum { values, vectors: multiply(span.as_ref(), rotation.as_ref()), ..own })
 }
 
 /// The most levels of any structure.

@@ -11,7 +11,8 @@
 //! A sequence's only child is the step before, so its root is its last step. On plain vectors this
 //! is uncentred PCA. At p = rank every training structure decodes exactly.
 //! A graph is the sequence of its nodes in canonical order, and decodes to an isomorphic graph.
-//! [`KernelAutoencoder`] does the same with a kernel on labels.
+//! [`KernelAutoencoder`] does the same with a kernel on labels, and [`Statistics`] from sums
+//! over shards of sequences.
 //!
 //! ```
 //! use xifold_autoencoder::{Dimension, Pool, Settings};
@@ -38,6 +39,7 @@ mod model;
 mod reconstruct;
 mod shape;
 mod states;
+mod statistics;
 mod stored;
 mod weights;
 
@@ -49,3 +51,4 @@ pub use label_kernel::{KernelAutoencoder, LabelView};
 pub use model::Autoencoder;
 pub use reconstruct::Reconstruction;
 pub use states::States;
+pub use statistics::Statistics;

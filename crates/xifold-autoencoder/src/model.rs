@@ -128,6 +128,11 @@ impl Autoencoder {
         self.kind.describe(&self.features.template)
     }
 
+    /// Whether it was fitted on plain vectors.
+    pub fn takes_vectors(&self) -> bool {
+        self.kind == Kind::Vectors
+    }
+
     /// Whether [`Self::decode`] can tell a structure's shape from its state alone.
     pub fn decodes_shapes(&self) -> bool {
         self.features.are_symbols()

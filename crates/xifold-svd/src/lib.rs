@@ -2,9 +2,10 @@
 //!
 //! - [`svd`] takes any [`Operator`]: a dense matrix, or your own type that can multiply.
 //! - [`eigen`] takes a positive semidefinite [`SymmetricOperator`], such as a kernel matrix.
+//! - [`svd_from_gram`] takes MᵀM where M itself is gone.
 //! - [`LowRank`] factorises such a matrix from only as many of its columns as it has rank.
 //!
-//! The first two choose between block Lanczos and a dense decomposition by estimated cost; see [`Method`].
+//! The first three choose between block Lanczos and a dense decomposition by estimated cost; see [`Method`].
 //! Values that are zero to working precision are left out, so asking for more than the rank
 //! returns the rank. Each vector's sign is fixed so that results repeat.
 //!
@@ -33,4 +34,4 @@ pub use cholesky::LowRank;
 pub use faer;
 pub use operator::{BLOCK, Costs, Operator, SymmetricOperator, gram_by_products};
 pub use problem::{Method, Options, Spectrum, SvdError, Wanted};
-pub use solve::{eigen, left_vectors, svd};
+pub use solve::{eigen, left_vectors, svd, svd_from_gram};

@@ -114,6 +114,52 @@ pub fn eigen(
     Ok(pairs)
 }
 
+/// What [`svd`] finds of a matrix M with so many `rows`, from all of `gram` = MᵀM alone.
+///
+/// Squaring blurs the values below about 1e-4 σ₁, so a result that holds one is not
+/// [`converged`](Spectrum::converged). Those below about 1e-7 σ₁ cannot be told from zero.
+///
+/// ```
+/// use xifold_core::Control;
+/// use xifold_svd::{Options, Wanted, faer::mat, svd_from_gram};
+///
+/// let gram = mat![[9.0, 0.0], [0.0, 16.0]];
+/// let found = svd_from_gram(gram.as_ref(), 2, Wanted::Norm(3.5), &Options::default(), &Control::default())?;
+/// assert_eq!(found.values, [4.0]);
+/// # Ok::<(), xifold_svd::SvdError>(())
+/// ```
+pub fn svd_from_gram(
+    gram: MatRef<'_, f64>,
+    rows: u64,
+    wanted: Wanted,
+    options: &Options,
+    control: &Control,
+) -> Result<Spectrum, SvdError> {
+    let most = gram.nrows().min(usize::try_from(rows).unwrap_or(usize::MAX));
+    // The rounding of a sum grows with the root of its number of terms.
+    let noise = f64::EPSILON * (gram.nrows() as f64 + 16.0 + (rows as f64).sqrt());
+    let mut count = match wanted {
+        Wanted::Count(count) => count,
+        Wanted::Norm(_) => 32,
+        Wanted::Rank => most,
+    };
+    loop {
+        let mut spectrum = eigen(&gram, count.min(most), options, control)?;
+        let largest = spectrum.values.first().copied().unwrap_or(0.0);
+        spectrum.truncate(spectrum.values.partition_point(|&value| value > noise * largest));
+        spectrum.values.iter_mut().for_each(|value| *value = value.sqrt());
+        let found = spectrum.values.len();
+        let whole = (found < count || found == most).then_some(found);
+        if let Some(enough) = wanted.satisfied_by(&spectrum.values).or(whole) {
+            spectrum.truncate(enough);
+            let floor = options.resolvable_share() * largest;
+            spectrum.converged &= spectrum.values.iter().all(|value| value * value >= floor);
+            return Ok(spectrum);
+        }
+        count *= 4;
+    }
+}
+
 struct Solver<'a> {
     operator: &'a dyn Operator,
     factor: f64,

@@ -140,6 +140,14 @@ impl Columns {
         self.columns.iter().map(|(route, _)| of_route[route.index()]).collect()
     }
 
+    /// For each length of route in turn, its columns.
+    pub fn levels(&self) -> Vec<Vec<u32>> {
+        let depths = self.depths();
+        let mut levels = vec![Vec::new(); depths.iter().max().map_or(0, |&last| last as usize + 1)];
+        (0..).zip(depths).for_each(|(column, depth)| levels[depth as usize].push(column));
+        levels
+    }
+
     /// The number of child positions.
     pub fn positions(&self) -> usize {
         self.steps.iter().map(|step| step.1 as usize + 1).max().unwrap_or(0)

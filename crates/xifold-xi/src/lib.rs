@@ -9,6 +9,7 @@
 //! ```
 //!
 //! [`Xi`] is the matrix, as an operator for `xifold-svd`. [`Columns`] holds E and the P_c.
+//! [`ColumnGram`] is ΞᵀΞ of sequences, which adds up across shards of the data.
 
 mod columns;
 mod matrix;
@@ -19,4 +20,5 @@ mod trees;
 
 pub use columns::{Columns, Push, Route};
 pub use matrix::{Products, Xi};
+pub use sequences::{ColumnGram, Placed};
 pub use sparse::{SparseMatrix, SparseOperator};

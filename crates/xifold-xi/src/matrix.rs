@@ -166,10 +166,7 @@ impl<'a> Xi<'a> {
 
     /// For each length of route in turn, its columns and the part of Ξ that they make up.
     pub fn levels(&self) -> impl Iterator<Item = (Vec<u32>, SparseOperator)> + '_ {
-        let depths = self.columns().depths();
-        let mut levels = vec![Vec::new(); depths.iter().max().map_or(0, |&last| last as usize + 1)];
-        (0..).zip(depths).for_each(|(column, depth)| levels[depth as usize].push(column));
-        levels.into_iter().enumerate().map(|(depth, columns)| {
+        self.columns().levels().into_iter().enumerate().map(|(depth, columns)| {
             let part = match &self.kind {
                 Kind::Sequences(lazy) => lazy.toeplitz.sparse(depth..depth + 1),
                 Kind::Trees { matrix, dag, .. } => {

@@ -6,3 +6,4 @@ mod label_kernel;
 mod laws;
 #[path = "../../../xifold-xi/tests/it/naive.rs"]
 mod naive;
+mod statistics;

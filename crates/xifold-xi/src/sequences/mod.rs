@@ -1,5 +1,6 @@
 //! Ξ of sequences, which is block Toeplitz: row t holds x_t, x_(t−1), and so on back.
 
+mod column_gram;
 mod convolution;
 mod diagonals;
 mod partition;
@@ -10,6 +11,7 @@ use std::ops::Range;
 use faer::MatMut;
 use xifold_structures::Sequences;
 
+pub use column_gram::{ColumnGram, Placed};
 pub(crate) use convolution::Convolution;
 pub(crate) use diagonals::Diagonals;
 pub(crate) use partition::Partition;
@@ -30,6 +32,19 @@ pub(crate) struct Toeplitz<'a> {
     pub(crate) entries: f64,
     /// The largest magnitude of any value.
     pub(crate) magnitude: f64,
+}
+
+/// The columns of features with so many `lags` each, none of which exceeds `depth`.
+fn lagged_columns(depth: usize, lags: &[usize]) -> Columns {
+    let mut columns = Columns::default();
+    let mut routes = vec![Route::EMPTY];
+    (1..depth).for_each(|lag| routes.push(columns.intern_route(routes[lag - 1], 0)));
+    for (feature, &lags) in (0..).zip(lags) {
+        for &route in &routes[..lags] {
+            columns.intern(route, feature);
+        }
+    }
+    columns
 }
 
 impl<'a> Toeplitz<'a> {
@@ -89,15 +104,12 @@ impl<'a> Toeplitz<'a> {
     }
 
     pub(crate) fn columns(&self) -> Columns {
-        let mut columns = Columns::default();
-        let mut routes = vec![Route::EMPTY];
-        (1..self.depth).for_each(|lag| routes.push(columns.intern_route(routes[lag - 1], 0)));
-        for feature in self.features() {
-            for &route in &routes[..self.columns_of(feature).len()] {
-                columns.intern(route, feature as u32);
-            }
-        }
-        columns
+        lagged_columns(self.depth, &self.lags())
+    }
+
+    /// The number of columns of each feature.
+    fn lags(&self) -> Vec<usize> {
+        self.starts.windows(2).map(|pair| pair[1] - pair[0]).collect()
     }
 
     /// The columns whose lag is in `lags`, stored by columns.

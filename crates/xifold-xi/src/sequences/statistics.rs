@@ -17,14 +17,51 @@ use super::partition::pieces;
 /// Rows in one dense product.
 const ROWS: usize = 256;
 
+/// The work of one product of two values that is added at a place of its own.
+const SCATTERED: f64 = 40.0;
+
+/// The work of a sum from dense products, and from the non-zero values alone.
+struct Work {
+    dense: f64,
+    sparse: f64,
+}
+
+impl Work {
+    fn least(&self) -> f64 {
+        self.dense.min(self.sparse)
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.sparse < self.dense
+    }
+}
+
 impl Toeplitz<'_> {
     /// The work of [`Self::column_gram`].
     pub(crate) fn column_gram_work(&self) -> f64 {
-        let (columns, features) = (self.shape().1 as f64, self.features().count() as f64);
         let beyond: usize = self.sequences.ranges().map(|steps| self.beyond(steps).len()).sum();
-        let span = (self.depth + self.fold()) as f64;
-        let lagged = 2.5 * beyond as f64 * features * features * span;
-        (1.2 * self.sequences.len() as f64 + 200.0) * columns * columns + lagged
+        self.sequences.len() as f64 * self.last_row_work().least()
+            + beyond as f64 * self.step_work().least()
+            + 200.0 * (self.shape().1 as f64).powi(2)
+    }
+
+    fn values_per_step(&self) -> f64 {
+        self.values / self.shape().0.max(1) as f64
+    }
+
+    fn last_row_work(&self) -> Work {
+        let entries = self.values_per_step() * self.depth as f64;
+        let dense = 1.2 * (self.shape().1 as f64).powi(2);
+        Work { dense, sparse: 2.0 * SCATTERED * entries * entries }
+    }
+
+    /// For one step beyond the horizon.
+    fn step_work(&self) -> Work {
+        let features = self.features().count() as f64;
+        Work {
+            dense: 2.5 * features * features * (self.depth + self.fold()) as f64,
+            sparse: SCATTERED * self.values_per_step().powi(2) * (self.depth + 8) as f64,
+        }
     }
 
     /// The lower triangle of `factor`² ΞᵀΞ.
@@ -71,6 +108,20 @@ impl Toeplitz<'_> {
     fn last_rows_gram(&self, factor: f64, stage: &Stage<'_>) -> Result<Mat<f64>, Stop> {
         let columns = self.shape().1;
         let mut gram = Mat::zeros(columns, columns);
+        if self.last_row_work().is_sparse() {
+            let mut row = Vec::new();
+            for steps in self.sequences.ranges() {
+                row.clear();
+                self.for_each_in_row(steps.clone(), |at, value| row.push((at, value * factor)));
+                row.sort_unstable_by_key(|entry| entry.0);
+                for (first, &(column, by)) in row.iter().enumerate() {
+                    let sums = gram.col_as_slice_mut(column);
+                    row[first..].iter().for_each(|&(at, value)| sums[at] += by * value);
+                }
+                stage.advance(steps.len().min(self.depth))?;
+            }
+            return Ok(gram);
+        }
         for items in pieces(0..self.sequences.len(), 4 * ROWS) {
             let mut rows = Mat::zeros(columns, items.len());
             rows.par_col_iter_mut().zip(items.clone()).for_each(|(mut row, item)| {
@@ -88,7 +139,8 @@ impl Toeplitz<'_> {
 
     /// A row per (steps ahead, feature) and a column per feature, or `None` if no horizon bites.
     fn lagged_products(&self, factor: f64, stage: &Stage<'_>) -> Result<Option<Mat<f64>>, Stop> {
-        let fold = self.fold();
+        let sparse = self.step_work().is_sparse();
+        let fold = if sparse { 1 } else { self.fold() };
         let beyond = self.sequences.ranges().map(|steps| self.beyond(steps));
         let windows: Vec<_> = beyond.flat_map(|steps| pieces(steps, ROWS * fold)).collect();
         if windows.is_empty() {
@@ -99,7 +151,33 @@ impl Toeplitz<'_> {
         let width = self.features().count();
         let (narrow, wide) = (fold * width, (fold + self.depth) * width);
 
-        let sum_over = |windows: &[Range<usize>]| {
+        let scatter_over = |windows: &[Range<usize>]| {
+            let mut sums = Mat::zeros(wide, narrow);
+            let (mut entries, mut bounds) = (Vec::new(), Vec::new());
+            for window in windows {
+                entries.clear();
+                bounds.clear();
+                for (ahead, step) in (window.start..window.end + self.depth).enumerate() {
+                    bounds.push(entries.len());
+                    entries.extend(self.sequences.labels().get(step).entries().map(
+                        |(feature, value)| {
+                            (ahead * width + place[feature as usize], value * factor)
+                        },
+                    ));
+                }
+                for step in 0..window.len() {
+                    let (first, later) =
+                        (step * width, &entries[bounds[step]..bounds[step + self.depth]]);
+                    for &(earlier, by) in &entries[bounds[step]..bounds[step + 1]] {
+                        let sums = sums.col_as_slice_mut(earlier - first);
+                        later.iter().for_each(|&(at, value)| sums[at - first] += by * value);
+                    }
+                }
+                stage.advance(window.len())?;
+            }
+            Ok(sums)
+        };
+        let multiply_over = |windows: &[Range<usize>]| {
             let mut sums = Mat::zeros(wide, narrow);
             let (mut later, mut earlier) = (Vec::new(), Vec::new());
             for window in windows {
@@ -128,6 +206,7 @@ impl Toeplitz<'_> {
         // A fixed split, so that the rounding does not depend on the threads.
         let shares = windows.par_chunks(windows.len().div_ceil(self.depth.clamp(2, 16)));
         let mut products = Mat::zeros(self.depth * width, width);
+        let sum_over = |share| if sparse { scatter_over(share) } else { multiply_over(share) };
         for sums in shares.map(sum_over).collect::<Result<Vec<_>, Stop>>()? {
             for start in (0..narrow).step_by(width) {
                 products += sums.submatrix(start, start, self.depth * width, width);

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use xifold_core::{Bytes, Control, Stop};
 use xifold_structures::{Forest, Sequences, Structures};
 use xifold_svd::Operator;
-use xifold_xi::{Products, SparseMatrix, Xi};
+use xifold_xi::{ColumnGram, Products, SparseMatrix, Xi};
 
 fn horizons() -> impl Strategy<Value = usize> {
     prop_oneof![Just(usize::MAX), 1..5usize, 1..40usize]
@@ -127,13 +127,24 @@ proptest! {
 fn lagged_sums_span_many_windows() {
     let series =
         |length: usize| (0..2 * length).map(|it| ((it * it) as f64).sin()).collect::<Vec<_>>();
-    let data = Sequences::from_series(2, [series(9001), series(3), series(4500)]).unwrap().into();
-    let xi = build(&data, 7);
-    let matrix = dense(&xi.to_sparse(&Control::default()).unwrap());
-    let expected = matrix.transpose() * &matrix;
-    let mut found = expected.clone();
-    found.copy_from_triangular_lower(xi.gram(1.0, &Control::default()).unwrap());
-    assert_close(&found, &expected, 1e-13);
+    let dense_data = Sequences::from_series(2, [series(9001), series(3), series(4500)]);
+    // Symbols of a large alphabet are summed one by one.
+    let words = |length| series(length).into_iter().map(|it| format!("{:.0}", 20.0 * it));
+    for data in [dense_data, Sequences::from_tokens([2001, 1, 700].map(words))] {
+        let (data, control) = (data.unwrap(), Control::default());
+        let summed = ColumnGram::new(&data, NonZeroUsize::new(7), &control).unwrap();
+        let data = data.into();
+        let xi = build(&data, 7);
+        let matrix = dense(&xi.to_sparse(&control).unwrap());
+        let expected = matrix.transpose() * &matrix;
+        let mut found = expected.clone();
+        found.copy_from_triangular_lower(xi.gram(1.0, &control).unwrap());
+        assert_close(&found, &expected, 1e-13);
+
+        let all: Vec<_> = (0..summed.size() as u32).collect();
+        assert_close(&(summed.matrix(&all) * summed.unit().powi(2)), &expected, 1e-13);
+        assert_eq!(&summed.columns(), xi.columns());
+    }
 }
 
 #[test]
