@@ -80,7 +80,7 @@ impl Batch {
         let mut fields = Vec::new();
         for &(name, field) in &ours {
             if let Some((_, other)) = theirs.iter().find(|other| lone || other.0 == name) {
-                fields.push((name.to_owned(), Arc::new(join(field, other)?)));
+                fields.push((name.to_owned(), Arc::new(join(field, &[other])?)));
             }
         }
         if fields.is_empty() {

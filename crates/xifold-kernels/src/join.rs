@@ -1,4 +1,4 @@
-//! Lays two collections end to end over one vocabulary.
+//! Lays collections end to end over one vocabulary.
 
 use xifold_structures::{
     DenseLabels, ForestBuilder, Graphs, Labels, Sequences, SparseLabels, Structures, SymbolLabels,
@@ -7,21 +7,33 @@ use xifold_structures::{
 
 use crate::{KernelError, Result};
 
-pub(crate) fn join(columns: &Structures, rows: &Structures) -> Result<Structures> {
-    let describe = |structures: &Structures| match structures.labels() {
-        Labels::Dense(labels) => format!("{} of width {}", structures.kind(), labels.width()),
-        _ => structures.kind(),
-    };
-    let unlike = || KernelError::Incomparable { rows: describe(rows), columns: describe(columns) };
-    let labels = join_labels(columns.labels(), rows.labels())?.ok_or_else(unlike)?;
-    match (columns, rows) {
-        (Structures::Sequences(first), Structures::Sequences(second)) => {
-            let lengths = first.ranges().chain(second.ranges()).map(|steps| steps.len());
-            Ok(Sequences::new(labels, lengths)?.into())
-        }
-        (Structures::Trees(first), Structures::Trees(second)) => {
-            let (mut builder, mut opened) = (ForestBuilder::default(), Vec::new());
-            for (forest, offset) in [(first, 0), (second, first.labels().len())] {
+/// The items of `first` and then of all `others`, in linear time. Names that are new come last.
+///
+/// ```
+/// use xifold_structures::{Sequences, Structures};
+///
+/// let [first, second] = [["ab"], ["bc"]].map(|it| Structures::from(Sequences::from_strings(it).unwrap()));
+/// assert_eq!(xifold_kernels::join(&first, &[&second])?.labels().width(), 3);
+/// # Ok::<(), xifold_kernels::KernelError>(())
+/// ```
+pub fn join(first: &Structures, others: &[&Structures]) -> Result<Structures> {
+    if let Some(other) = others.iter().find(|other| !are_alike(first, other)) {
+        let describe = |structures: &Structures| match structures.labels() {
+            Labels::Dense(labels) => format!("{} of width {}", structures.kind(), labels.width()),
+            _ => structures.kind(),
+        };
+        return Err(KernelError::Incomparable { rows: describe(other), columns: describe(first) });
+    }
+    let parts = [&[first], others].concat();
+    let labels = join_labels(&parts.iter().map(|part| part.labels()).collect::<Vec<_>>())?;
+    let (mut lengths, mut graphs) = (Vec::new(), Vec::new());
+    let (mut builder, mut opened) = (ForestBuilder::default(), Vec::new());
+    for part in parts {
+        match part {
+            Structures::Sequences(some) => lengths.extend(some.ranges().map(|steps| steps.len())),
+            Structures::Graphs(some) => graphs.push(some),
+            Structures::Trees(forest) => {
+                let offset = opened.len();
                 for visit in (0..forest.len()).flat_map(|item| forest.walk(item)) {
                     match visit {
                         Visit::Enter(node) => {
@@ -33,45 +45,60 @@ pub(crate) fn join(columns: &Structures, rows: &Structures) -> Result<Structures
                     }
                 }
             }
-            Ok(builder.finish(labels.select(opened)?)?.into())
         }
-        (Structures::Graphs(first), Structures::Graphs(second)) => {
-            Ok(Graphs::joined(&[first, second], labels)?.into())
-        }
-        _ => Err(unlike()),
     }
+    Ok(match first {
+        Structures::Sequences(_) => Sequences::new(labels, lengths)?.into(),
+        Structures::Trees(_) => builder.finish(labels.select(opened)?)?.into(),
+        Structures::Graphs(_) => Graphs::joined(&graphs, labels)?.into(),
+    })
 }
 
-fn join_labels(first: &Labels, second: &Labels) -> Result<Option<Labels>> {
-    let (mut joined, moved) = match (first.names(), second.names()) {
-        (Some(ours), Some(theirs)) => {
-            let mut names = ours.clone();
-            let moved: Vec<_> = theirs.texts().map(|text| names.intern(text)).collect();
-            if let (Labels::Symbols(first), Labels::Symbols(second)) = (first, second) {
-                let added = second.symbols().iter().map(|&symbol| moved[symbol as usize]);
-                let symbols = first.symbols().iter().copied().chain(added).collect();
-                return Ok(Some(SymbolLabels::new(names, symbols)?.into()));
-            }
-            if first.kind() != second.kind() {
-                return Ok(None);
-            }
-            (SparseLabels::named(names), Some(moved))
-        }
-        (None, None) => {
-            if let (Labels::Dense(first), Labels::Dense(second)) = (first, second) {
-                if first.width() != second.width() {
-                    return Ok(None);
-                }
-                let values = [first.values(), second.values()].concat();
-                return Ok(Some(DenseLabels::new(first.width(), values)?.into()));
-            }
-            (SparseLabels::numbered(first.width().max(second.width())), None)
-        }
-        _ => return Ok(None),
+fn are_alike(one: &Structures, other: &Structures) -> bool {
+    let labels = match (one.labels(), other.labels()) {
+        (Labels::Dense(ours), Labels::Dense(theirs)) => ours.width() == theirs.width(),
+        (ours, theirs) => match (ours.names(), theirs.names()) {
+            (Some(_), Some(_)) => ours.kind() == theirs.kind(),
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        },
     };
-    (0..first.len()).try_for_each(|node| joined.push(first.get(node).entries()))?;
-    let renumber =
-        |(at, value): (u32, f64)| (moved.as_ref().map_or(at, |to| to[at as usize]), value);
-    (0..second.len()).try_for_each(|node| joined.push(second.get(node).entries().map(renumber)))?;
-    Ok(Some(joined.into()))
+    labels && std::mem::discriminant(one) == std::mem::discriminant(other)
+}
+
+fn join_labels(parts: &[&Labels]) -> Result<Labels> {
+    let (first, count) = (parts[0], parts.iter().map(|part| part.len()).sum());
+    let dense = parts.iter().map(|part| match part {
+        Labels::Dense(it) if it.width() == first.width() => Some(it.values()),
+        _ => None,
+    });
+    if let Some(values) = dense.collect::<Option<Vec<_>>>() {
+        return Ok(DenseLabels::new(first.width(), values.concat())?.into());
+    }
+    let mut names = first.names().cloned();
+    // The new number of each feature, where there are any to change.
+    let mut moved: Vec<Option<Vec<u32>>> = vec![None];
+    for part in &parts[1..] {
+        let both = names.as_mut().zip(part.names());
+        moved.push(both.map(|(all, own)| own.texts().map(|text| all.intern(text)).collect()));
+    }
+    let mut joined = match (names, first) {
+        (Some(names), Labels::Symbols(_)) => {
+            let mut symbols = Vec::with_capacity(count);
+            for (part, moved) in parts.iter().filter_map(|part| part.as_symbols()).zip(moved) {
+                match moved {
+                    Some(to) => symbols.extend(part.symbols().iter().map(|&it| to[it as usize])),
+                    None => symbols.extend_from_slice(part.symbols()),
+                }
+            }
+            return Ok(SymbolLabels::new(names, symbols)?.into());
+        }
+        (Some(names), _) => SparseLabels::named(names),
+        (None, _) => SparseLabels::numbered(parts.iter().map(|it| it.width()).fold(0, usize::max)),
+    };
+    for (part, moved) in parts.iter().zip(moved) {
+        let renumber =
+            |(at, value): (u32, f64)| (moved.as_ref().map_or(at, |to| to[at as usize]), value);
+        (0..part.len()).try_for_each(|node| joined.push(part.get(node).entries().map(renumber)))?;
+    }
+    Ok(joined.into())
 }

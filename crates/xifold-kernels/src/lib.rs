@@ -56,6 +56,7 @@ pub use graphs::{
     Marginalized, OnAttributes, RandomWalk, ShortestPath, TreePattern, Unfolded, Unfolding,
     WeisfeilerLehman,
 };
+pub use join::join;
 pub use kernel::{Index, Kernel};
 pub use pairwise::{Item, PairKernel, Pairwise, from_fn};
 pub use strings::{Gapped, Mismatch, Spectrum, Subsequence, Substrings, WeightedDegree};

@@ -2,6 +2,7 @@
 //!
 //! - [`Model`]: a fitted model with the settings that shaped its data, and its file.
 //! - [`Expression`]: a kernel as users type it, which fits to data as a [`FittedKernel`].
+//! - [`ShardedFit`]: an autoencoder of data that comes in parts.
 //! - [`Trainer`]: from labelled data to a tuned [`Predictor`], and how good that is.
 //! - [`ReducedPredictor`]: the same scores from a dynamical system.
 //! - [`project`] and [`cluster`]: kernel PCA and kernel k-means.
@@ -15,6 +16,7 @@ mod learning;
 mod model;
 mod neighbors;
 mod reduction;
+mod sharded;
 mod summary;
 
 pub use field::{FieldError, pick_field};
@@ -30,5 +32,6 @@ pub use learning::{
 pub use model::{FORMAT_VERSION, Fitted, Model, ModelError};
 pub use neighbors::{Neighbors, neighbors};
 pub use reduction::{ReduceError, ReducedPredictor};
+pub use sharded::ShardedFit;
 pub use summary::{FieldSummary, Summary};
 pub use xifold_kernels::Part;

@@ -111,6 +111,11 @@ impl Dataset {
         self.fields.iter().map(|field| field.structures.nodes(item).len()).sum()
     }
 
+    /// The fields, without a copy.
+    pub fn into_fields(self) -> Vec<Field> {
+        self.fields
+    }
+
     /// The structures of the field called `name`.
     pub fn field(&self, name: &str) -> Option<&Structures> {
         self.fields.iter().find(|field| field.name == name).map(|field| &field.structures)

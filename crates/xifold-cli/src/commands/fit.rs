@@ -1,10 +1,11 @@
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use xifold_autoencoder::{Dimension, Settings};
 use xifold_formats::Output;
-use xifold_pipeline::{Fitted, Model};
+use xifold_pipeline::{Model, ShardedFit};
+use xifold_structures::Dataset;
 
 use super::autoencoder::{codec_of, describe, explained, spectrum_chart};
 use super::kernel_options::one_kernel;
@@ -15,8 +16,9 @@ use crate::session::Session;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("size").required(true))]
 pub(crate) struct Fit {
-    /// The training data: a file, a folder, or - for standard input
-    data: PathBuf,
+    /// The training data: files, folders, or - for standard input. Several are shards of one dataset
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
     /// The number of values in a state
     #[arg(short = 'p', long, value_name = "N", group = "size")]
     dimension: Option<NonZeroUsize>,
@@ -26,7 +28,7 @@ pub(crate) struct Fit {
     /// Take as many dimensions as decoding every training item exactly needs
     #[arg(long, group = "size")]
     exact: bool,
-    /// Fit only the last H steps before each step, or the top H levels under each node
+    /// Fit only the last H steps before each step, or the top H levels under each node; sequences are then streamed in bounded memory
     #[arg(long, value_name = "H")]
     horizon: Option<NonZeroUsize>,
     /// Add a constant channel to vector labels, so that shapes can be decoded from states alone
@@ -53,7 +55,7 @@ impl Fit {
     pub(super) fn run(self, session: &Session) -> Result<()> {
         let (output, plot) = (Output::create(&self.output)?, Plot::create(self.plot.as_deref())?);
         let label_kernel = self.label_kernel.as_deref().map(one_kernel).transpose()?;
-        let data = self.reader.load_field(&self.data, None, session)?;
+
         let (dimension, remedy) = match (self.dimension, self.energy) {
             (Some(count), _) => (Dimension::Fixed(count.get()), "try --horizon H or a smaller -p"),
             (_, Some(share)) => {
@@ -65,19 +67,17 @@ impl Fit {
         let mut settings =
             Settings { horizon, presence: self.presence, ..Settings::new(dimension) };
         settings.solver.seed = session.seed;
-        let fitted = Fitted::autoencoder(
-            data.structures(),
-            &settings,
-            label_kernel.as_ref(),
-            &session.control,
-        );
+        let remedy = if horizon.is_some() {
+            &remedy.replace("try --horizon H", "try a smaller --horizon")
+        } else {
+            remedy
+        };
         let remedy = if label_kernel.is_some() {
             &format!("{remedy}, or a smoother --label-kernel")
         } else {
             remedy
         };
-        let fitted = fitted.map_err(|error| explained(error, &self.data, remedy))?;
-        let model = Model { reader: self.reader.item_options(), field: data.field, fitted };
+        let model = self.fit(ShardedFit::new(settings, label_kernel), remedy, session)?;
         let system = codec_of(&model, &self.output)?.system();
         let rank = system.dimension();
         if let Some(asked) = self.dimension.filter(|asked| asked.get() > rank) {
@@ -90,5 +90,33 @@ impl Fit {
         model.save(output)?;
         plot.draw(|| spectrum_chart(system))?;
         describe(&model, &self.output)?.print_beside(&self.output, session)
+    }
+
+    fn fit(&self, mut fit: ShardedFit, remedy: &str, session: &Session) -> Result<Model> {
+        let (reader, control, mut field) = (&self.reader, &session.control, None);
+        // A mistyped name should not wait for the shards before it.
+        if let Some(missing) =
+            self.data[1..].iter().find(|it| it.as_os_str() != "-" && !it.exists())
+        {
+            bail!("cannot read {}: there is no such file", missing.display());
+        }
+        for path in &self.data {
+            let mut add = |dataset: Result<Dataset>| {
+                let data = reader.one_field(dataset?, path, None)?;
+                field = data.field;
+                let shard = data.dataset.into_fields().remove(0).structures;
+                fit.add(shard, control).map_err(|error| explained(error, path, remedy))
+            };
+            match self.horizon {
+                Some(_) => reader.batches(path, None, session).try_for_each(add)?,
+                None => add(reader.load(path, None, session).map(|loaded| loaded.dataset))?,
+            }
+        }
+        if fit.is_summed() {
+            session.note("the sequences were summed as they were read, and not kept");
+        }
+        let all = if let [only] = &self.data[..] { only } else { Path::new("the shards") };
+        let fitted = fit.finish(control).map_err(|error| explained(error, all, remedy))?;
+        Ok(Model { reader: reader.item_options(), field, fitted })
     }
 }

@@ -169,3 +169,54 @@ fn reduced_models_predict_alike() {
         ["inspect reduced", "reduce m --minimal -o r", "reduce other -o r", "reduce reduced -o r"];
     insta::assert_snapshot!(folder.transcripts(&commands));
 }
+
+#[test]
+fn shards_give_the_model_of_the_whole() {
+    let read = |letters: &[u8], at: usize| -> String {
+        let letter = |step| {
+            letters[(((at * 131 + step) as f64).powi(2).sin().abs() * 1e4) as usize % letters.len()]
+        };
+        format!(
+            ">{at}\n{}\n",
+            (0..30 + at % 50).map(|step| letter(step) as char).collect::<String>()
+        )
+    };
+    let shard = |letters| (0..1500).map(|at| read(letters, at)).collect::<String>();
+    let (first, second) = (shard(b"AAACGT"), shard(b"NCCGTTT"));
+    let whole = format!("{first}{second}");
+    let trees = [
+        ("a.trees", "(a b c)\n"),
+        ("b.trees", "(d (a b))\n"),
+        ("ab.trees", "(a b c)\n(d (a b))\n"),
+    ];
+    let folder =
+        Folder::with(&[[("a.fa", &*first), ("b.fa", &second), ("ab.fa", &whole)], trees].concat());
+
+    let states = |data: &str, options: &str| -> Vec<f64> {
+        folder.output(&format!("fit {data} -p 6 --horizon 5 {options} -o m"));
+        folder.output("encode m a.fa").split_whitespace().map(|it| it.parse().unwrap()).collect()
+    };
+    let expected = states("ab.fa", "");
+    // The data alone takes more than this memory.
+    for (data, options) in
+        [("a.fa b.fa", ""), ("a.fa b.fa", "--memory 600k"), ("ab.fa", "--memory 600k")]
+    {
+        let found = states(data, options);
+        assert!(
+            found.len() == expected.len()
+                && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-9)
+        );
+    }
+    folder.output("fit a.trees b.trees --exact -o parts");
+    folder.output("fit ab.trees --exact -o whole");
+    assert_eq!(
+        std::fs::read(folder.path("parts")).unwrap(),
+        std::fs::read(folder.path("whole")).unwrap()
+    );
+
+    insta::assert_snapshot!(folder.transcripts(&[
+        "fit a.fa b.fa -p 2 --horizon 5 --memory 600k -o m",
+        "fit a.fa a.trees -p 2 --horizon 5 -o m",
+        "fit a.fa c.fa -p 2 -o m",
+    ]));
+}
