@@ -31,8 +31,8 @@ pub use error::{ReadError, UnknownName, WriteError};
 pub use format::Format;
 pub use options::{ItemOptions, Missing, Names, NodeLabels, ReadAs, ReadOptions, Unit};
 pub use read::{
-    Batches, Loaded, Matrix, parse_brackets, read, read_batches, read_bytes, read_lines,
-    read_matrix,
+    Batches, Loaded, Matrix, parse_brackets, parse_items, read, read_batches, read_bytes,
+    read_lines, read_matrix,
 };
 pub use write::{
     ArrayFormat, Cell, MatrixWriter, NpzWriter, Output, RowWriter, SparseRows, TableWriter,

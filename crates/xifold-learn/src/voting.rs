@@ -40,8 +40,15 @@ impl Voting {
         (index, if class < other { 1.0 } else { -1.0 })
     }
 
-    /// The winner and the runner-up, given a score per machine.
-    pub fn leaders(self, scores: &[f64]) -> (usize, usize) {
+    /// A standing per class, given a score per machine: its votes, and less than a third of a vote
+    /// more or less by the sum of its scores. The winner stands highest.
+    pub fn standings(self, scores: &[f64]) -> impl Iterator<Item = f64> + use<> {
+        let standing =
+            |(votes, sum): (u32, f64)| f64::from(votes) + sum / (3.0 * (sum.abs() + 1.0));
+        self.tally(scores).into_iter().map(standing)
+    }
+
+    fn tally(self, scores: &[f64]) -> Vec<(u32, f64)> {
         let mut tally = vec![(0, 0.0); self.classes];
         let mut rest = scores;
         for low in 0..self.classes {
@@ -52,6 +59,12 @@ impl Voting {
             }
             rest = &rest[higher.len()..];
         }
+        tally
+    }
+
+    /// The winner and the runner-up, given a score per machine.
+    pub fn leaders(self, scores: &[f64]) -> (usize, usize) {
+        let tally = self.tally(scores);
         let better = |best: usize, next: usize| if tally[next] > tally[best] { next } else { best };
         let winner = (0..self.classes).fold(0, better);
         let others = (0..self.classes).filter(|&class| class != winner);

@@ -24,12 +24,13 @@ pub use kernels::{
     Expression, ExpressionError, FeatureMatrix, FittedKernel, KernelInfo, ParameterInfo,
     kernel_table,
 };
+pub use learning::first_default;
 pub use learning::{
     Basis, ClassWeights, Clustering, Evaluation, Expansion, Explanation, Explanations, Learner,
     Predictions, Predictor, Projection, Quality, Readout, Route, Solution, Strongest, Task,
     TrainError, Trained, Trainer, Trial, cluster, default_kernels, project,
 };
-pub use model::{FORMAT_VERSION, Fitted, Model, ModelError};
+pub use model::{FORMAT_VERSION, Fitted, Model, ModelError, seal, unseal};
 pub use neighbors::{Neighbors, neighbors};
 pub use reduction::{ReduceError, ReducedPredictor};
 pub use sharded::ShardedFit;

@@ -125,8 +125,13 @@ fn steps(graphs: &Graphs) -> Result<Structures, KernelError> {
 impl ReducedPredictor {
     /// A prediction per item. Where `data` has several fields, that of the training data is used.
     pub fn predict(&self, data: &Dataset, control: &Control) -> Result<Predictions, ReduceError> {
+        Ok(self.readout.decide(&self.scores(data, control)?))
+    }
+
+    /// Every machine's score, item after item.
+    pub fn scores(&self, data: &Dataset, control: &Control) -> Result<Vec<f64>, ReduceError> {
         let field = pick_field(data, (data.fields().len() > 1).then_some(&self.field))?;
-        let scores = match (&field.structures, self.on_graphs) {
+        Ok(match (&field.structures, self.on_graphs) {
             (Structures::Graphs(graphs), true) => self.reduced.scores(&steps(graphs)?, control)?,
             (other, true) => {
                 return Err(
@@ -134,8 +139,7 @@ impl ReducedPredictor {
                 );
             }
             (items, false) => self.reduced.scores(items, control)?,
-        };
-        Ok(self.readout.decide(&scores))
+        })
     }
 
     /// What the model takes, as a plural noun for messages.

@@ -4,11 +4,11 @@ use xifold_core::Control;
 use xifold_structures::{Dataset, Sequences, Structures};
 
 use super::collect::{Trees, annotate};
-use super::fault::{Fault, Parsed};
+use super::fault::{Fault, Parsed, Place};
 use super::molecules::{self, Molecule};
 use super::text::non_blank;
 use super::{brackets, newick};
-use crate::{ItemOptions, ReadAs};
+use crate::{ItemOptions, ReadAs, ReadError};
 
 /// A whole file as one item, without its last line ends.
 pub(super) fn read_file(text: &str, options: &ItemOptions, control: &Control) -> Parsed<Dataset> {
@@ -56,4 +56,24 @@ pub(super) fn read<'a>(
         }
     };
     Ok((structures, classes))
+}
+
+/// Parses an item from each string. An error's line is the string's position, from 1.
+///
+/// ```
+/// use xifold_formats::{ReadAs, parse_items};
+///
+/// let molecules = parse_items(&["CCO", "c1ccccc1"], ReadAs::Smiles, &Default::default())?;
+/// assert_eq!(molecules.labels().len(), 9);
+/// # Ok::<(), xifold_formats::ReadError>(())
+/// ```
+pub fn parse_items(
+    texts: &[impl AsRef<str>],
+    syntax: ReadAs,
+    control: &Control,
+) -> Result<Structures, ReadError> {
+    let options = ItemOptions { read_as: Some(syntax), ..ItemOptions::default() };
+    let place = |item: usize, fault: Fault| fault.placed(Place::Line(item + 1));
+    let parsed = read(texts.iter().map(AsRef::as_ref), &options, place, control);
+    Ok(parsed.map_err(|fault| fault.in_file("the items"))?.0)
 }

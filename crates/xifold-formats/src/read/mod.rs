@@ -31,6 +31,7 @@ use xifold_core::{Bytes, Control};
 use xifold_structures::{Dataset, Forest};
 
 pub use self::batches::{Batches, read_batches};
+pub use self::column::parse_items;
 use self::context::Context;
 pub(crate) use self::fasta::fold;
 use self::fault::{Fault, Parsed};

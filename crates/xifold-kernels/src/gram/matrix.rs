@@ -42,7 +42,8 @@ impl Matrix {
         &bytemuck::cast_slice(&self.memory)[..self.rows * self.columns]
     }
 
-    pub(super) fn values_mut(&mut self) -> &mut [f64] {
+    /// All values, row after row, to be changed.
+    pub fn values_mut(&mut self) -> &mut [f64] {
         &mut bytemuck::cast_slice_mut(&mut self.memory)[..self.rows * self.columns]
     }
 

@@ -35,7 +35,7 @@ pub fn default_kernels(data: &Dataset) -> Result<Vec<Expression>> {
 }
 
 /// The kernel to use where there are no targets to choose by.
-pub(crate) fn first_default(data: &Dataset) -> Result<Expression> {
+pub fn first_default(data: &Dataset) -> Result<Expression> {
     Ok(default_kernels(data)?[0].candidates().remove(0))
 }
 

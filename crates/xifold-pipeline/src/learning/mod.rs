@@ -22,7 +22,7 @@ mod trainer;
 mod weights;
 
 pub use defaults::default_kernels;
-pub(crate) use defaults::first_default;
+pub use defaults::first_default;
 pub use error::TrainError;
 pub use evaluate::Evaluation;
 pub use expansion::Expansion;

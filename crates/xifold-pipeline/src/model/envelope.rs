@@ -5,7 +5,10 @@ use bincode::config::standard;
 use bincode::error::DecodeError;
 use bincode::serde::{decode_from_slice, encode_into_std_write};
 
-use super::{Model, ModelError};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::ModelError;
 
 /// The version of the model files that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -18,7 +21,19 @@ pub(super) fn starts_like_a_model(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
 }
 
-pub(super) fn seal(model: &Model) -> Vec<u8> {
+/// Any of xifold's values in the envelope of a model file, for sending to another process.
+///
+/// The bytes do not say which type they hold, so only a [`Model`](crate::Model) belongs in a file.
+///
+/// ```
+/// use xifold_pipeline::{seal, unseal};
+/// use xifold_structures::Sequences;
+///
+/// let words = Sequences::from_strings(["ab", "c"])?;
+/// assert_eq!(unseal::<Sequences>("words", &seal(&words))?, words);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn seal(model: &impl Serialize) -> Vec<u8> {
     let mut bytes = vec![0; HEADER];
     encode_into_std_write(model, &mut bytes, standard()).expect("models hold only plain values");
     let (header, body) = bytes.split_at_mut(HEADER);
@@ -29,7 +44,8 @@ pub(super) fn seal(model: &Model) -> Vec<u8> {
     bytes
 }
 
-pub(super) fn open(name: &str, bytes: &[u8]) -> Result<Model, ModelError> {
+/// Checks and reads what [`seal`] made of a `T`. `name` stands in messages.
+pub fn unseal<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, ModelError> {
     let damaged = |cause: String| ModelError::Damaged { file: name.to_owned(), cause };
     if !starts_like_a_model(bytes) {
         return Err(ModelError::NotAModel { file: name.to_owned() });
@@ -60,7 +76,7 @@ pub(super) fn open(name: &str, bytes: &[u8]) -> Result<Model, ModelError> {
 
 /// Without a limit, a forged length makes bincode allocate without bound. The limit must be a
 /// constant, and counts a one-byte integer as eight.
-fn decode(body: &[u8]) -> Result<(Model, usize), DecodeError> {
+fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<(T, usize), DecodeError> {
     const SMALL: usize = 1 << 28;
     const LARGE: usize = SMALL.saturating_mul(1 << 8);
     if body.len() < SMALL / 8 {

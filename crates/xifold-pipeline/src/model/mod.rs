@@ -9,7 +9,7 @@ use xifold_autoencoder::{Autoencoder, KernelAutoencoder};
 use xifold_core::{Bytes, Control, Stop};
 use xifold_formats::{ItemOptions, Output, WriteError};
 
-pub use envelope::FORMAT_VERSION;
+pub use envelope::{FORMAT_VERSION, seal, unseal};
 
 use crate::{FittedKernel, Predictor, ReducedPredictor};
 
@@ -101,12 +101,12 @@ impl From<Fitted> for Model {
 impl Model {
     /// The contents of the model's file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        envelope::seal(self)
+        seal(self)
     }
 
     /// Checks and reads the contents of a model file. `name` stands in messages.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self, ModelError> {
-        envelope::open(name, bytes)
+        unseal(name, bytes)
     }
 
     /// Writes the model and commits the output, so that a file is replaced whole or not at all.
