@@ -7,6 +7,7 @@ mod arrays;
 mod collection;
 mod convert;
 mod error;
+mod explain;
 mod explore;
 mod generative;
 mod job;
@@ -26,6 +27,8 @@ mod _xifold {
         sequences::{dense, series, sparse, texts, tokens},
         trees::trees,
     };
+    #[pymodule_export]
+    use crate::explain::{explain, strongest};
     #[pymodule_export]
     use crate::explore::{Functions, cluster, project};
     #[pymodule_export]

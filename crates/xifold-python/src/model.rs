@@ -64,21 +64,14 @@ impl Model {
         }
         match &self.0.fitted {
             Fitted::Predictor(predictor) => {
-                facts
-                    .set_item("kernel", predictor.expansion().kernel().expression().to_string())?;
+                facts.set_item("kernel", predictor.kernel().expression().to_string())?;
                 facts.set_item("C", predictor.c())?;
                 facts.set_item("ridge", predictor.learner() == Learner::Ridge)?;
                 facts.set_item("converged", predictor.converged())?;
-                facts.set_item(
-                    "biases",
-                    predictor
-                        .expansion()
-                        .machines()
-                        .machines()
-                        .iter()
-                        .map(|it| it.bias)
-                        .collect::<Vec<_>>(),
-                )?;
+                facts.set_item("route", predictor.solution().to_string())?;
+                facts.set_item("exact", predictor.solution().is_exact())?;
+                let machine = predictor.expansion().and_then(|it| it.machines().machines().first());
+                facts.set_item("bias", machine.map_or(0.0, |it| it.bias))?;
             }
             Fitted::Reduced(reduced) => facts.set_item("kernel", reduced.kernel())?,
             Fitted::KernelAutoencoder(model) => {
@@ -261,7 +254,7 @@ impl Model {
     fn scores(&self, items: &Collection, control: &Control) -> Outcome<Vec<f64>> {
         Ok(match &self.0.fitted {
             Fitted::Reduced(reduced) => reduced.scores(&items.data, control)?,
-            _ => self.predictor()?.expansion().scores(&items.data, control)?,
+            _ => self.predictor()?.scores(&items.data, control)?,
         })
     }
 }

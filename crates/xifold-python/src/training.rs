@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use xifold_autoencoder::{Dimension, Settings};
-use xifold_pipeline::{ClassWeights, Fitted, Learner, Task, Trainer};
+use xifold_pipeline::{ClassWeights, Fitted, Learner, Route, Task, Trainer};
 
 use crate::collection::Collection;
 use crate::error::Outcome;
@@ -52,7 +52,7 @@ pub(crate) struct TrainerOptions {
     task: String,
     #[pyo3(item)]
     kernels: Vec<String>,
-    #[pyo3(item)]
+    #[pyo3(item, default)]
     seed: u64,
     #[pyo3(item)]
     weights: Option<Vec<f64>>,
@@ -60,6 +60,10 @@ pub(crate) struct TrainerOptions {
     costs: Vec<f64>,
     #[pyo3(item, default)]
     ridge: bool,
+    #[pyo3(item, default)]
+    linear: Option<bool>,
+    #[pyo3(item, default)]
+    landmarks: Option<usize>,
     #[pyo3(item, default)]
     groups: Option<Vec<String>>,
     #[pyo3(item, default)]
@@ -90,6 +94,10 @@ impl TrainerOptions {
             epsilon: self.epsilon,
             nu: self.nu,
             tolerance: self.tolerance,
+            route: self
+                .linear
+                .map_or(Route::Auto, |it| if it { Route::Linear } else { Route::Kernel }),
+            landmarks: self.landmarks,
             seed: self.seed,
             ..Trainer::default()
         })

@@ -131,6 +131,30 @@ def test_the_second_class_scores_above_zero_whichever_was_positive(cli, dna):
     assert_array_equal(xifold.load_model("theirs").decision_function(dna[0]) > 0, dna[1])
 
 
+@pytest.mark.parametrize("kernel", ["normalize(sst)", "normalize(ptk)"])
+def test_explanations(cli, treebank, kernel):
+    model = xifold.SVC(kernel, C=1).fit(treebank.items, treebank.targets)
+    model.save("model")
+    expected = json.loads(cli("explain model a.trees --top 4 --nodes --json"))
+    for ours, theirs in zip(model.explain(treebank.items, 4, occlude=True), expected, strict=True):
+        assert ours.parts == [(it["fragment"], it["weight"]) for it in theirs["parts"]]
+        assert [ours.score, ours.bias, ours.rest] == [
+            theirs[it] for it in ("score", "bias", "rest")
+        ]
+        assert ours.prediction == theirs["prediction"] != ours.runner_up
+        assert len(ours.nodes) == len(theirs["nodes"])
+    overall = json.loads(cli("explain model --top 3 --json"))[1]["parts"]
+    assert model.strongest(3, "elm") == [(it["fragment"], it["weight"]) for it in overall]
+
+
+def test_the_linear_route(cli, treebank):
+    cli("train a.trees -k normalize(ptk) --route linear --landmarks 20 -o theirs")
+    model = xifold.SVC("normalize(ptk)", route="linear", landmarks=20)
+    model.fit(treebank.items, treebank.targets).save("ours")
+    assert Path("ours").read_bytes() == Path("theirs").read_bytes()
+    assert "approximate" in model.route_
+
+
 def test_reduction(cli, treebank):
     model = xifold.SVC("normalize(routes)", C=1).fit(treebank.items, treebank.targets)
     model.save("full")

@@ -75,6 +75,29 @@ def test_samples_take_lengths_or_shapes(dna, forest):
     assert tree.transmat_.shape == (len(tree.switching_), 2, 2)
 
 
+@pytest.mark.parametrize(
+    ("model", "names"),
+    [
+        (xifold.SVC(C=1), [0, 1]),
+        (xifold.SVC(C=1, route="linear"), [False, True]),
+        # NumPy sorts these the other way round than a model does.
+        (xifold.SVC(C=1), ["10", "9"]),
+        (xifold.SVR(C=1), [0.0, 2.5]),
+    ],
+)
+def test_explanations_add_up_and_find_the_motif(dna, model, names):
+    reads = dna[0]
+    model.set_params(kernel="normalize(spectrum(k=7))").fit(reads, np.array(names)[dna[1]])
+    scores = getattr(model, "decision_function", model.predict)(reads)
+    found = model.explain(reads, top=2)
+    assert [it.prediction for it in found] == model.predict(reads).tolist()
+    assert_allclose([it.bias + it.rest + sum(dict(it.parts).values()) for it in found], scores)
+    assert_allclose([it.bias + it.nodes.sum() for it in found], scores)
+    for fragment, weight in (found[1].parts[0], model.strongest(1)[0]):
+        assert fragment == "GATTACA" and weight > 0
+    assert "GATTACA" in str(found[1]).splitlines()[1]
+
+
 def test_an_unconverged_fit_warns(waves):
     with pytest.warns(ConvergenceWarning, match="EM did not converge") as warnings:
         assert not xifold.HMM(4, max_iter=2).fit(waves[0]).converged_

@@ -11,6 +11,7 @@ from . import kernels
 from ._autoencoder import Autoencoder, Reconstruction, Statistics
 from ._config import config_context, get_config, set_config
 from ._convert import as_items, concatenate, graphs, molecules, series, tokens, trees
+from ._explanation import Explanation
 from ._explore import KernelKMeans, KernelPCA
 from ._hmm import HMM, BottomUpHMM, TopDownHMM
 from ._items import Graph, Items
@@ -29,6 +30,7 @@ __all__ = [
     "Autoencoder",
     "BottomUpHMM",
     "Dataset",
+    "Explanation",
     "FeatureTransformer",
     "GramTransformer",
     "Graph",

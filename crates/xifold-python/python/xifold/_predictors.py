@@ -1,40 +1,17 @@
 """Support vector machines and kernel ridge regression."""
 
-import copy
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
-from sklearn.utils.validation import check_array, column_or_1d
 
 from . import _targets, _xifold
-from ._base import Floats, Saved
-from ._checks import count, number, seed, warn_unless
-from .kernels import KernelLike, _text
-
-Kernels = KernelLike | Sequence[KernelLike] | None
-Costs = float | Sequence[float] | None
-
-
-def _listed(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
-
-
-def _weights(sample_weight: Any, items: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    if np.ndim(sample_weight := np.asarray(sample_weight)) == 0:
-        sample_weight = np.full(items, sample_weight)
-    weights: Floats = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="weights")
-    if weights.shape != (items,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {items} items")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for all items; at least one must be non-zero")
-    return weights
+from ._base import Floats
+from ._checks import count, number
+from ._explanation import Explanation, Parts, negated
+from ._training import Costs, Kernels, Predictor, Tuned, item_weights, listed
+from .kernels import KernelLike
 
 
 def _factors(class_weight: dict[Any, float], classes: list[Any]) -> Floats:
@@ -44,56 +21,7 @@ def _factors(class_weight: dict[Any, float], classes: list[Any]) -> Floats:
     return np.array([number("a class's weight", class_weight.get(it, 1)) for it in classes])
 
 
-class _Predictor(Saved):
-    _task: ClassVar[str]
-    kernel: Any
-    random_state: Any
-
-    def _train(
-        self,
-        items: _xifold.Collection,
-        targets: list[str] | None,
-        weights: Floats | None,
-        groups: Any = None,
-        **options: Any,
-    ) -> None:
-        options |= {
-            "task": self._task,
-            "kernels": [_text(kernel) for kernel in _listed(self.kernel)],
-            "weights": None if weights is None else weights.tolist(),
-            "groups": None if groups is None else list(map(str, column_or_1d(groups))),
-            "seed": seed(getattr(self, "random_state", 0)),
-        }
-        model, self.trials_ = _xifold.train(items, targets, options)
-        self._adopt(model)
-
-    def _adopt(self, model: _xifold.Model) -> None:
-        facts = model.facts()
-        self._model, self.kernel_ = model, facts["kernel"]
-        if "C" in facts:
-            self.C_ = facts["C"]
-        warn_unless(facts["converged"], "the solver")
-
-    @classmethod
-    def _parameters_of(cls, facts: dict[str, Any]) -> dict[str, Any]:
-        return {"kernel": facts["kernel"], "C": facts.get("C")}
-
-    def _scores(self, X: Any) -> Floats:
-        items = self._items(X)
-        return self._model.predict(items)[1]
-
-    def reduce(self, minimal: bool = False) -> Self:
-        """A copy that gives the same scores from a dynamical system, with ``A_`` and ``B_``.
-
-        The kernel must be ``routes`` or ``normalize(routes)`` or, unless the system is to be the
-        ``minimal`` one, ``poly``, ``exp`` or ``gaussian`` of those.
-        """
-        reduced = copy.copy(self)
-        reduced._model = self._fitted().reduce(minimal)
-        return reduced
-
-
-class SVC(ClassifierMixin, _Predictor):
+class SVC(ClassifierMixin, Tuned):
     """A support vector classifier of sequences, trees, graphs or vectors.
 
     What is left open is chosen by cross-validation, which computes each kernel once for all folds
@@ -111,8 +39,13 @@ class SVC(ClassifierMixin, _Predictor):
         The folds of the search.
     tol : float
         How far from optimal the solver may stop.
+    route : {"auto", "kernel", "linear"}
+        Train from kernel values, or from features with no Gram matrix. "auto" takes the latter for
+        many items, and warns if its features only approximate the kernel.
+    landmarks : int, optional
+        The items that span such features. More are slower, and closer to the kernel.
     random_state : int, RandomState or None
-        Seeds the folds.
+        Seeds the folds and the landmarks.
 
     Attributes
     ----------
@@ -120,6 +53,8 @@ class SVC(ClassifierMixin, _Predictor):
     kernel_ : str
         The kernel that was chosen, with every parameter written out.
     C_ : float
+    route_ : str
+        What it was trained from.
     trials_ : list of dict
         Each ``kernel`` tried, its best ``C``, its cross-validated ``score``, and whether it was
         ``dropped`` after the first folds.
@@ -143,6 +78,8 @@ class SVC(ClassifierMixin, _Predictor):
         class_weight: dict[Any, float] | str | None = None,
         search_folds: int = 5,
         tol: float = 1e-3,
+        route: str = "auto",
+        landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.kernel = kernel
@@ -150,13 +87,15 @@ class SVC(ClassifierMixin, _Predictor):
         self.class_weight = class_weight
         self.search_folds = search_folds
         self.tol = tol
+        self.route = route
+        self.landmarks = landmarks
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on the items ``X``. The search keeps each of ``groups`` within one fold."""
         items = self._training_items(X)
         classes, codes = _targets.classes(y, len(items), self)
-        weights, names = _weights(sample_weight, len(items)), _targets.names(classes)
+        weights, names = item_weights(sample_weight, len(items)), _targets.names(classes)
         if isinstance(self.class_weight, dict):
             factors = _factors(self.class_weight, classes.tolist())[codes]
             weights = factors if weights is None else weights * factors
@@ -168,11 +107,10 @@ class SVC(ClassifierMixin, _Predictor):
             items,
             np.array(names, dtype=object)[codes].tolist(),
             weights,
-            groups,
-            costs=[number("C", it) for it in _listed(self.C)],
+            costs=[number("C", it) for it in listed(self.C)],
             balanced=self.class_weight == "balanced",
-            folds=count("search_folds", self.search_folds, least=2),
             tolerance=number("tol", self.tol),
+            **self._search(groups),
         )
         positions = {name: at for at, name in enumerate(names)}
         self._order(classes[[positions[name] for name in self._model.facts()["classes"]]])
@@ -204,17 +142,37 @@ class SVC(ClassifierMixin, _Predictor):
         _, scores, positive = self._model.predict(items)
         return scores if positive == self._columns[1] else -scores
 
+    def _explanation(self, row: dict[str, Any], positive: int | None) -> Explanation:
+        for key in ("prediction", "runner_up"):
+            row[key] = None if row[key] is None else self._classes.item(row[key])
+        found = Explanation(**row)
+        return found if positive in (None, self._columns[1]) else found._negated()
 
-class _Regressor(RegressorMixin, _Predictor):
+    def strongest(self, top: int = 20, label: Any = None) -> Parts:
+        """The fragments, or else training items, that weigh most for or against a class.
+
+        A weight above 0 speaks for ``label``. Of two classes, that is by default the second.
+        """
+        model, classes = self._fitted(), self._classes.tolist()
+        label = self.classes_[1] if label is None and len(classes) == 2 else label
+        if label not in classes:
+            raise ValueError(f"label must be one of {self.classes_.tolist()}, not {label!r}")
+        lists = dict(_xifold.strongest(model, count("top", top)))
+        name = model.facts()["classes"][classes.index(label)]
+        return lists[name] if name in lists else negated(*lists.values())
+
+
+class _Regressor(RegressorMixin, Tuned):
     _task = "regress"
-    search_folds: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train on the items ``X``. The search keeps each of ``groups`` within one fold."""
         items = self._training_items(X)
-        targets, weights = _targets.values(y, len(items), self), _weights(sample_weight, len(items))
-        folds = count("search_folds", self.search_folds, least=2)
-        self._train(items, targets, weights, groups, folds=folds, **self._options())
+        targets, weights = (
+            _targets.values(y, len(items), self),
+            item_weights(sample_weight, len(items)),
+        )
+        self._train(items, targets, weights, **self._search(groups), **self._options())
         return self
 
     def _options(self) -> dict[str, Any]:
@@ -230,14 +188,14 @@ class SVR(_Regressor):
 
     Parameters
     ----------
-    kernel, C, search_folds, tol, random_state
+    kernel, C, search_folds, tol, route, landmarks, random_state
         As for :class:`SVC`. The search minimises the squared error.
     epsilon : float, optional
         The error that costs nothing; by default a tenth of the targets' standard deviation.
 
     Attributes
     ----------
-    kernel_, C_, trials_
+    kernel_, C_, route_, trials_
         As for :class:`SVC`; a trial's score is its RMSE.
 
     Examples
@@ -257,6 +215,8 @@ class SVR(_Regressor):
         epsilon: float | None = None,
         search_folds: int = 5,
         tol: float = 1e-3,
+        route: str = "auto",
+        landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.kernel = kernel
@@ -264,11 +224,13 @@ class SVR(_Regressor):
         self.epsilon = epsilon
         self.search_folds = search_folds
         self.tol = tol
+        self.route = route
+        self.landmarks = landmarks
         self.random_state = random_state
 
     def _options(self) -> dict[str, Any]:
         return {
-            "costs": [number("C", it) for it in _listed(self.C)],
+            "costs": [number("C", it) for it in listed(self.C)],
             "epsilon": None if self.epsilon is None else number("epsilon", self.epsilon),
             "tolerance": number("tol", self.tol),
         }
@@ -279,7 +241,7 @@ class KernelRidge(_Regressor):
 
     Parameters
     ----------
-    kernel, search_folds, random_state
+    kernel, search_folds, route, landmarks, random_state
         As for :class:`SVC`.
     alpha : float or a list of them, optional
         The penalty, which is 1 / C. By default it is searched.
@@ -287,7 +249,7 @@ class KernelRidge(_Regressor):
     Attributes
     ----------
     alpha_ : float
-    kernel_, trials_
+    kernel_, route_, trials_
         As for :class:`SVR`.
     """
 
@@ -297,15 +259,19 @@ class KernelRidge(_Regressor):
         *,
         alpha: Costs = None,
         search_folds: int = 5,
+        route: str = "auto",
+        landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.kernel = kernel
         self.alpha = alpha
         self.search_folds = search_folds
+        self.route = route
+        self.landmarks = landmarks
         self.random_state = random_state
 
     def _options(self) -> dict[str, Any]:
-        alphas = [number("alpha", it) for it in _listed(self.alpha)]
+        alphas = [number("alpha", it) for it in listed(self.alpha)]
         if not all(0 < alpha < np.inf for alpha in alphas):
             raise ValueError(f"alpha must be finite and above 0, not {self.alpha!r}")
         return {"costs": [1 / alpha for alpha in alphas], "ridge": True}
@@ -319,7 +285,7 @@ class KernelRidge(_Regressor):
         return {"kernel": facts["kernel"], "alpha": 1 / facts["C"]}
 
 
-class OneClassSVM(OutlierMixin, _Predictor):
+class OneClassSVM(OutlierMixin, Predictor):
     """Learns what the training items are like, and finds the items that are not.
 
     Parameters
@@ -351,12 +317,17 @@ class OneClassSVM(OutlierMixin, _Predictor):
         """Train on the items ``X``. ``y`` is ignored."""
         items = self._training_items(X)
         nu, tolerance = number("nu", self.nu), number("tol", self.tol)
-        self._train(items, None, _weights(sample_weight, len(items)), nu=nu, tolerance=tolerance)
+        self._train(
+            items, None, item_weights(sample_weight, len(items)), nu=nu, tolerance=tolerance
+        )
         return self
 
     def _adopt(self, model: _xifold.Model) -> None:
         super()._adopt(model)
-        self.offset_ = -model.facts().get("biases", [0.0])[0]
+        self.offset_ = -model.facts().get("bias", 0.0)
+
+    def _explanation(self, row: dict[str, Any], positive: int | None) -> Explanation:
+        return Explanation(**row | {"prediction": 2 * row["prediction"] - 1})
 
     @classmethod
     def _parameters_of(cls, facts: dict[str, Any]) -> dict[str, Any]:
