@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use xifold_formats::{
-    Format, ItemOptions, Loaded, Missing, NodeLabels, ReadAs, ReadOptions, read, read_batches,
+    Format, ItemOptions, Language, Loaded, Missing, Names, NodeLabels, ReadAs, ReadOptions, Unit,
+    read, read_batches,
 };
 use xifold_pipeline::{Model, pick_field};
 use xifold_structures::{Dataset, Structures};
@@ -69,6 +70,15 @@ pub(crate) struct Reader {
     /// What the nodes of graphs carry [default: their symbols, else their attributes]
     #[arg(long, value_name = "KIND", value_parser = choices!(NodeLabels))]
     node_labels: Option<NodeLabels>,
+    /// How much source code makes an item [default: function]
+    #[arg(long, value_parser = choices!(Unit))]
+    unit: Option<Unit>,
+    /// Which identifiers in source code keep their text [default: used, which is all but variables]
+    #[arg(long, value_name = "WHICH", value_parser = choices!(Names))]
+    names: Option<Names>,
+    /// Read source code in this language only [default: by each file's extension]
+    #[arg(long, value_parser = choices!(Language))]
+    language: Option<Language>,
     /// Leave out the molecules that cannot be read, and list them
     #[arg(long)]
     skip_bad: bool,
@@ -107,7 +117,8 @@ impl Reader {
             missing: self.missing,
             node_labels: self.node_labels,
             vector_columns: self.vector_columns.get().cloned(),
-            ..ItemOptions::default()
+            unit: self.unit,
+            names: self.names,
         }
     }
 
@@ -151,6 +162,7 @@ impl Reader {
             allow_unlabelled: model.is_some() && given.target.is_none() && given.id.is_none(),
             item: model.iter().fold(given, |given, model| given.or(&model.reader)),
             format: self.format,
+            language: self.language,
             split: self.split.clone(),
             skip_bad: self.skip_bad,
             aside: Vec::new(),

@@ -66,6 +66,10 @@ choices! {
         Conllu = "conllu",
         /// The tree of a document's elements.
         Xml = "xml",
+        /// The tree of a web page's elements. Needs the cargo feature `html`.
+        Html = "html",
+        /// The syntax trees of source code. Needs the cargo feature `code`.
+        Code = "code",
         /// FASTA and FASTQ.
         Fasta = "fasta",
         /// UCR/UEA time series.
@@ -89,6 +93,39 @@ choices! {
     }
 }
 
+choices! {
+    /// A programming language that [`Format::Code`] reads.
+    Language {
+        /// `.py`, `.pyi` and `.pyw`.
+        Python = "python",
+        /// `.rs`.
+        Rust = "rust",
+        /// `.js`, `.mjs`, `.cjs` and `.jsx`.
+        JavaScript = "javascript",
+        /// `.c` and `.h`.
+        C = "c",
+        /// `.java`.
+        Java = "java",
+    }
+}
+
+/// The name of the field that holds the trees of source code.
+pub const CODE_FIELD: &str = "code";
+
+impl Language {
+    /// The language that a file's extension stands for.
+    pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
+        Some(match extension(path.as_ref())?.as_str() {
+            "py" | "pyi" | "pyw" => Self::Python,
+            "rs" => Self::Rust,
+            "js" | "mjs" | "cjs" | "jsx" => Self::JavaScript,
+            "c" | "h" => Self::C,
+            "java" => Self::Java,
+            _ => return None,
+        })
+    }
+}
+
 impl Format {
     /// The format that a file's extension stands for, whether or not `.gz` follows it.
     pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
@@ -99,6 +136,7 @@ impl Format {
             "nwk" | "newick" => Self::Newick,
             "conllu" => Self::Conllu,
             "xml" => Self::Xml,
+            "html" | "htm" => Self::Html,
             "fasta" | "fa" | "fna" | "faa" | "fas" | "fastq" | "fq" => Self::Fasta,
             "sdf" | "sd" | "mol" => Self::Sdf,
             "smi" | "smiles" | "ism" | "cxsmiles" => Self::Smiles,
@@ -107,7 +145,7 @@ impl Format {
             "npy" => Self::Npy,
             "csv" | "tsv" => Self::Table,
             "jsonl" | "ndjson" => Self::Jsonl,
-            _ => return None,
+            _ => return Language::from_path(path).map(|_| Self::Code),
         })
     }
 }

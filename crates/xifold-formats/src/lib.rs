@@ -28,7 +28,7 @@ mod read;
 mod write;
 
 pub use error::{ReadError, UnknownName, WriteError};
-pub use format::Format;
+pub use format::{CODE_FIELD, Format, Language};
 pub use options::{ItemOptions, Missing, Names, NodeLabels, ReadAs, ReadOptions, Unit};
 pub use read::{
     Batches, Loaded, Matrix, parse_brackets, parse_items, read, read_batches, read_bytes,

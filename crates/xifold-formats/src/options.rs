@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Format;
 use crate::format::choices;
+use crate::{Format, Language};
 
 choices! {
     /// What a piece of text holds.
@@ -44,7 +44,7 @@ choices! {
 choices! {
     /// How much source code makes an item.
     Unit {
-        /// A function or method, with any that are nested in it.
+        /// A function or method. One that is nested in another is a leaf there.
         Function = "function",
         /// A whole file.
         File = "file",
@@ -136,6 +136,8 @@ pub struct ReadOptions {
     pub item: ItemOptions,
     /// `--format`. By default it follows from the extension and the first record.
     pub format: Option<Format>,
+    /// `--language`: the only language of source code to read. By default each file's extension tells.
+    pub language: Option<Language>,
     /// `--split`: the top-level key of a piano-roll file.
     pub split: Option<String>,
     /// `--skip-bad`: leaves out the molecules that cannot be read, and lists them in the notes.
@@ -145,4 +147,11 @@ pub struct ReadOptions {
     /// Table columns that are about the items but no part of them, such as groups or weights. Their
     /// cells go to [`Loaded::aside`](crate::Loaded::aside).
     pub aside: Vec<String>,
+}
+
+impl ReadOptions {
+    /// The format that is given, or that a given language implies.
+    pub(crate) fn given_format(&self) -> Option<Format> {
+        self.format.or(self.language.map(|_| Format::Code))
+    }
 }

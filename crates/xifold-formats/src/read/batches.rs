@@ -112,7 +112,8 @@ impl std::fmt::Debug for Batches {
 
 fn is_plain_text(input: &Input<'_>, options: &ReadOptions) -> bool {
     let others: [&[u8]; 5] = [folder::ZIP_MAGIC, NPY_MAGIC, b"\xff\xfe", b"\xfe\xff", b"<?xml"];
-    options.format.is_none_or(has_records) && !others.iter().any(|it| input.head.starts_with(it))
+    options.given_format().is_none_or(has_records)
+        && !others.iter().any(|it| input.head.starts_with(it))
 }
 
 fn has_records(format: Format) -> bool {

@@ -46,6 +46,7 @@ fn from_first_record(text: &str, more: bool) -> Option<Format> {
             Format::Ts
         }
         b'@' => Format::Fasta,
+        b'<' if is_html(rest.as_bytes()) => Format::Html,
         b'<' => Format::Xml,
         b'{' if second.split('"').nth(1).is_some_and(|key| jsonl::KEYS.contains(&key)) => {
             Format::Jsonl
@@ -64,6 +65,13 @@ fn from_first_record(text: &str, more: bool) -> Option<Format> {
         _ if line.contains([',', ';', '\t']) => Format::Table,
         _ => return None,
     })
+}
+
+pub(super) fn is_html(bytes: &[u8]) -> bool {
+    let starts = |it: &&[u8]| {
+        bytes.trim_ascii_start().get(..it.len()).is_some_and(|start| start.eq_ignore_ascii_case(it))
+    };
+    [&b"<!doctype html"[..], b"<html"].iter().any(starts)
 }
 
 /// Ten cells, of which the first numbers the first word and the fourth is a tag.

@@ -9,7 +9,7 @@ use xifold_core::{Bytes, Control};
 use super::collect::annotate;
 use super::fault::{Fault, Parsed};
 use super::text::Input;
-use super::{Contents, Loaded, detect, join, open, tu};
+use super::{Contents, Loaded, code, detect, join, open, tu};
 use crate::{Format, ReadError, ReadOptions};
 
 pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -31,16 +31,38 @@ pub(super) fn read_folder(
 ) -> Result<Loaded, ReadError> {
     let root = folder.display().to_string();
     let mut files = Files::new(&root, options, control);
-    let (mut paths, mut places) = (Vec::new(), Vec::new());
+    let (mut paths, mut places, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    let below = |path: &Path| {
+        let parts = path.strip_prefix(folder).unwrap_or(path).iter();
+        parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+    };
     let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).into_iter();
     for entry in walk.filter_entry(|entry| !is_hidden(&entry.file_name().to_string_lossy())) {
-        let entry = entry.map_err(|error| Fault::Io(error.into()).in_file(&root))?;
-        if entry.file_type().is_file() {
-            let below = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-            let parts: Vec<_> = below.iter().map(|part| part.to_string_lossy()).collect();
-            paths.push(parts.join("/"));
-            places.push(entry.into_path());
+        control.check()?;
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => {
+                paths.push(below(entry.path()));
+                places.push(entry.into_path());
+            }
+            Ok(_) => {}
+            Err(error) => failures.push(error),
         }
+    }
+    if is_code(&paths, options) && failures.iter().all(|error| error.depth() > 0) {
+        let unreadable = failures.iter().filter_map(|error| error.path()).map(below);
+        let unreadable = unreadable.filter(|path| code::is_vendored(path).is_none()).collect();
+        let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+        return code::read_files(
+            &root,
+            &paths,
+            |at, bytes| bytes(open(&places[at]).1),
+            unreadable,
+            options,
+            control,
+        );
+    }
+    if let Some(error) = failures.pop() {
+        return Err(Fault::Io(error.into()).in_file(&root));
     }
     if options.format.map_or(tu::is_among(&paths), |it| it == Format::Tu) {
         return tu::read(&root, &paths, |at, text| text(open(&places[at]).1), options, control);
@@ -85,16 +107,39 @@ pub(super) fn read_zip(
             control,
         );
     }
+    if is_code(&paths, options) {
+        let shared = enclosing(paths.iter());
+        let paths: Vec<_> = paths.iter().map(|path| &path[shared..]).collect();
+        return code::read_files(
+            name,
+            &paths,
+            |at, bytes| {
+                bytes(Input::new(zip.by_index(places[at]).map_err(std::io::Error::from)?, 0))
+            },
+            Vec::new(),
+            options,
+            control,
+        );
+    }
     for (path, index) in paths.into_iter().zip(places) {
         let mut entry = zip.by_index(index).map_err(damaged)?;
         files.add(path, || Input::new(entry.by_ref(), 0))?;
     }
-    // A zip of a folder holds that folder.
-    let first = files.files.first().map_or("", |file| &file.0);
-    let mut prefixes = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
-    let shared = prefixes.find(|prefix| files.files.iter().all(|file| file.0.starts_with(prefix)));
-    let shared = shared.map_or(0, str::len);
+    let shared = enclosing(files.files.iter().map(|file| &file.0));
     files.parse(shared)
+}
+
+/// The length of the folders that enclose all `paths`: a zip of a folder holds that folder.
+fn enclosing<'a>(paths: impl Iterator<Item = &'a String> + Clone) -> usize {
+    let first = paths.clone().next().map_or("", String::as_str);
+    let mut prefixes = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
+    prefixes.find(|prefix| paths.clone().all(|path| path.starts_with(prefix))).map_or(0, str::len)
+}
+
+fn is_code(paths: &[String], options: &ReadOptions) -> bool {
+    let implied =
+        || options.item.unit.is_some() || options.item.names.is_some() || code::is_among(paths);
+    options.given_format().map_or_else(implied, |format| format == Format::Code)
 }
 
 fn is_hidden(name: &str) -> bool {
@@ -102,7 +147,7 @@ fn is_hidden(name: &str) -> bool {
 }
 
 /// Whether a file describes the data beside it.
-fn is_documentation(path: &str) -> bool {
+pub(super) fn is_documentation(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let stem = name.strip_suffix(".md").or(name.strip_suffix(".txt")).unwrap_or(&name);
     ["readme", "license", "licence", "copying"].contains(&stem) || name == "source.md"

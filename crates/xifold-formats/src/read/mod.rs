@@ -1,5 +1,6 @@
 mod batches;
 mod brackets;
+mod code;
 mod collect;
 mod column;
 mod conllu;
@@ -8,6 +9,8 @@ mod detect;
 mod fasta;
 mod fault;
 mod folder;
+#[cfg(feature = "html")]
+mod html;
 mod inex;
 mod join;
 mod jsonl;
@@ -169,6 +172,13 @@ impl Contents {
         if options.format.map_or(input.head.starts_with(NPY_MAGIC), |it| it == Format::Npy) {
             return npy::read(input.into_reader(), control).map(Self::Array);
         }
+        let format = options.given_format().or_else(|| Format::from_path(name));
+        if format
+            .map_or(detect::is_html(&input.head), |it| matches!(it, Format::Html | Format::Code))
+        {
+            let text = text::leniently(&input.into_bytes(name, control)?);
+            return text::expect_no_nul(&text).map(|()| Self::Text(text));
+        }
         input.into_text(name, control).map(Self::Text)
     }
 
@@ -214,8 +224,10 @@ fn parse_text(name: &str, text: &str, options: &ReadOptions, control: &Control) 
     if options.format != Some(Format::Text) && text.trim_ascii_start().is_empty() {
         return Err(Fault::new("the file is empty"));
     }
-    let format =
-        options.format.or_else(|| detect::format(name, text, item, false)).ok_or_else(|| {
+    let format = options
+        .given_format()
+        .or_else(|| detect::format(name, text, item, false))
+        .ok_or_else(|| {
             let names: Vec<_> = Format::ALL.iter().map(|format| format.name()).collect();
             Fault::new(format!(
                 "cannot tell the format; give --format, one of {}",
@@ -248,6 +260,11 @@ fn parse_as(
         Format::Newick => newick::read(text, context, control),
         Format::Conllu => conllu::read(text, options, context, control),
         Format::Xml => xml::read(text, options, context, control),
+        #[cfg(feature = "html")]
+        Format::Html => html::read(text, control),
+        #[cfg(not(feature = "html"))]
+        Format::Html => Err(Fault::new("web pages are read only with the cargo feature `html`")),
+        Format::Code => return code::read(name, text, options, control),
         Format::Fasta => fasta::read(text, item.class_from_header == Some(true), context, control),
         Format::Ts => ts::read(text, item.missing, context, control),
         Format::PianoRoll => piano_roll::read(text, options.split.as_deref()),

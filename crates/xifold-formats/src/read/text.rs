@@ -27,7 +27,7 @@ impl<'a> Input<'a> {
 
     fn peek(mut rest: Box<dyn Read + 'a>, size: u64) -> Parsed<Self> {
         let mut head = Vec::new();
-        rest.by_ref().take(8).read_to_end(&mut head)?;
+        rest.by_ref().take(16).read_to_end(&mut head)?;
         Ok(Self { head, rest, size })
     }
 
@@ -71,6 +71,17 @@ impl<'a> Input<'a> {
     }
 }
 
+/// Text in which only the ASCII matters, as in markup and programs: any other byte that is not
+/// UTF-8 becomes U+FFFD. A byte-order mark is followed, and all lines end in LF.
+pub(super) fn leniently(bytes: &[u8]) -> String {
+    let text = UTF_8.decode(bytes).0;
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    }
+}
+
 pub(super) const UTF_8_MARK: &[u8] = b"\xef\xbb\xbf";
 
 fn expect_room(size: f64, name: &str, control: &Control) -> Parsed<()> {
@@ -102,7 +113,7 @@ pub(super) fn utf_8(bytes: &[u8]) -> Parsed<&str> {
     expect_no_nul(text).map(|()| text)
 }
 
-fn expect_no_nul(text: &str) -> Parsed<()> {
+pub(super) fn expect_no_nul(text: &str) -> Parsed<()> {
     let found = memchr::memchr(0, text.as_bytes());
     found.map_or(Ok(()), |at| Err(Fault::at(&text[at..], NOT_UTF_8).located_in(text)))
 }

@@ -1,6 +1,8 @@
 //! Readers and writers, through the public interface.
 
 mod batches;
+#[cfg(all(feature = "code", feature = "html"))]
+mod code;
 mod common;
 mod folders;
 mod graphs;
