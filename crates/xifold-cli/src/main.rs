@@ -11,7 +11,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use xifold_formats::WriteError;
+use xifold_core::Stop;
+use xifold_formats::{ReadError, WriteError};
+use xifold_pipeline::ModelError;
 
 use crate::commands::Command;
 use crate::session::{Globals, Session};
@@ -58,6 +60,13 @@ fn main() -> ExitCode {
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
         usage.exit();
     }
-    let _ = writeln!(io::stderr(), "error: {error:#}");
+    let over_budget = match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
+        (Some(stop), ..)
+        | (_, Some(ReadError::Stop(stop)), _)
+        | (.., Some(ModelError::Stopped(stop))) => matches!(stop, Stop::OverBudget { .. }),
+        _ => false,
+    };
+    let advice = if over_budget { "; use less data, or raise --memory" } else { "" };
+    let _ = writeln!(io::stderr(), "error: {error:#}{advice}");
     ExitCode::FAILURE
 }

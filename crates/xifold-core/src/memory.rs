@@ -37,7 +37,7 @@ impl fmt::Display for Bytes {
     }
 }
 
-/// 80% of the memory that was available at the first call, within a container's limit.
+/// 80% of the memory that was available at the first call, within a container's limit and `ulimit`'s.
 pub(crate) fn default_budget() -> Bytes {
     static BUDGET: OnceLock<Bytes> = OnceLock::new();
     *BUDGET.get_or_init(|| {
@@ -47,6 +47,19 @@ pub(crate) fn default_budget() -> Bytes {
         let container = system.cgroup_limits().map(|it| it.total_memory.saturating_sub(it.rss));
         // Platforms that cannot tell report zero.
         let host = Some(system.available_memory()).filter(|&bytes| bytes > 0);
-        Bytes(host.into_iter().chain(container).min().map_or(u64::MAX, |bytes| bytes / 5 * 4))
+        let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
+        let all = host.into_iter().chain(container).chain(address_space(&limits));
+        Bytes(all.min().map_or(u64::MAX, |bytes| bytes / 5 * 4))
     })
+}
+
+/// What `ulimit -v` and `ulimit -d` leave for data, given Linux's table of a process's `limits`.
+fn address_space(limits: &str) -> Option<u64> {
+    let soft_limit = |line: &str| {
+        let values =
+            line.strip_prefix("Max address space").or(line.strip_prefix("Max data size"))?;
+        values.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    // These limits also count the room that growing arrays and the allocator hold but never touch.
+    limits.lines().filter_map(soft_limit).min().map(|limit| limit / 2)
 }

@@ -3,7 +3,10 @@
 mod autoencoder;
 mod explain;
 mod generative;
+#[cfg(unix)]
+mod hazards;
 mod kernels;
 mod learning;
+mod neighbors;
 mod run;
 mod saved_models;

@@ -133,6 +133,12 @@ fn split_line<'a>(
     if line.contains("|BP|") {
         return Err(Fault::at(line, "KeLP's example pairs, |BP|, are not supported"));
     }
+    if next_mark(line).1.is_none() && has_broken_marks(line) {
+        return Err(Fault::at(
+            line,
+            "the bars of |BT| and |ET| have been replaced, as a spreadsheet does; restore them",
+        ));
+    }
     let (class, mut rest) = match first_word(line) {
         (word, _) if next_mark(word).0.is_empty() || word.contains(':') && !word.contains('|') => {
             ("", line)
@@ -190,13 +196,24 @@ fn mark(inside: &str) -> Option<Mark<'_>> {
     Some(Mark { kind, begins: inside.starts_with('B'), name })
 }
 
+/// Whether `line` has a tree between marks whose bars became a table's delimiter.
+fn has_broken_marks(line: &str) -> bool {
+    line.contains("ET")
+        && [',', ';', '\t'].into_iter().any(|bar| {
+            let mut cells = line.split(bar).map(|cell| cell.trim_matches([' ', '"']));
+            cells.any(|it| it == "BT" || it.starts_with("BT:"))
+                && cells.any(|it| it == "ET")
+                && line.contains('(')
+        })
+}
+
 /// Whether `line` has a mark, or looks like `CLASS INDEX:VALUE …`.
 pub(super) fn is_record(line: &str) -> bool {
     let pair = first_word(first_word(line).1).0.split_once(':');
     let numbered = pair.is_some_and(|(index, value)| {
         (index == "qid" || index.parse::<u64>().is_ok()) && finite_number(value).is_ok()
     });
-    next_mark(line).1.is_some() || numbered && !line.contains(',')
+    next_mark(line).1.is_some() || has_broken_marks(line) || numbered && !line.contains(',')
 }
 
 fn structures(

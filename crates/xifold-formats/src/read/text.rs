@@ -22,7 +22,18 @@ impl<'a> Input<'a> {
         if input.head.starts_with(&[0x1f, 0x8b]) {
             return Self::peek(Box::new(MultiGzDecoder::new(input.into_reader())), size);
         }
-        Ok(input)
+        let others: [(&[u8], _); 4] = [
+            (b"\xfd7zXZ\0", "xz"),
+            (b"\x28\xb5\x2f\xfd", "zstd"),
+            (b"BZh91AY&SY", "bzip2"),
+            (b"7z\xbc\xaf", "7z"),
+        ];
+        match others.iter().find(|it| input.head.starts_with(it.0)) {
+            Some((_, tool)) => Err(Fault::new(format!(
+                "this is compressed with {tool}; unpack it, or use gzip or zip"
+            ))),
+            None => Ok(input),
+        }
     }
 
     fn peek(mut rest: Box<dyn Read + 'a>, size: u64) -> Parsed<Self> {

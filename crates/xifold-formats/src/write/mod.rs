@@ -1,4 +1,5 @@
 mod dataset;
+mod draft;
 mod jsonl;
 mod matrix;
 mod npz;

@@ -2,9 +2,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use super::draft::Draft;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use tempfile::NamedTempFile;
 
 use crate::WriteError;
 use crate::format::{extension, is_gzip_name};
@@ -12,7 +12,7 @@ use crate::format::{extension, is_gzip_name};
 /// A buffered destination: a file or standard output.
 ///
 /// A file appears under its name only at [`Output::commit`], whole. Until then the bytes go to a
-/// hidden file beside it, so an error or a kill leaves an older file as it was. Devices and pipes are
+/// file with no name (on Linux) or a hidden one, so an error or a kill leaves an older file as it was. Devices and pipes are
 /// written directly, a symbolic link keeps pointing at the result, and a name in `.gz` is compressed.
 ///
 /// ```
@@ -45,7 +45,7 @@ enum Encoder {
 enum Sink {
     Stdout,
     Direct(PathBuf, Option<File>),
-    Replace(PathBuf, Option<NamedTempFile>),
+    Replace(PathBuf, Option<Draft>),
 }
 
 impl Output {
@@ -108,8 +108,8 @@ impl Output {
     /// Replaces the first bytes of a plain file, after which nothing more may be written.
     pub(super) fn overwrite_start(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.flush()?;
-        if let Encoder::Plain(Sink::Replace(_, Some(file))) = self.writer.get_mut() {
-            file.rewind()?;
+        if let Encoder::Plain(Sink::Replace(_, Some(draft))) = self.writer.get_mut() {
+            draft.file.rewind()?;
         }
         self.write_all(bytes)
     }
@@ -182,7 +182,7 @@ impl Sink {
             }
             Err(_) => {}
         }
-        temporary_for(&path)?;
+        Draft::new(folder_of(&path), &path)?;
         Ok(Self::Replace(path, None))
     }
 
@@ -190,8 +190,8 @@ impl Sink {
         // An empty result is still a file.
         let _ = self.write(&[])?;
         self.flush()?;
-        if let Self::Replace(path, Some(file)) = self {
-            file.persist(path)?;
+        if let Self::Replace(path, Some(draft)) = self {
+            draft.publish(folder_of(&path), &path)?;
         }
         Ok(())
     }
@@ -202,11 +202,13 @@ impl Write for Sink {
         match self {
             Self::Stdout => io::stdout().write(bytes),
             Self::Direct(_, Some(file)) => file.write(bytes),
-            Self::Replace(_, Some(file)) => file.as_file().write(bytes),
+            Self::Replace(_, Some(draft)) => draft.file.write(bytes),
             Self::Direct(path, file) => {
                 file.insert(File::options().append(true).open(path)?).write(bytes)
             }
-            Self::Replace(path, file) => file.insert(temporary_for(path)?).as_file().write(bytes),
+            Self::Replace(path, draft) => {
+                draft.insert(Draft::new(folder_of(path), path)?).file.write(bytes)
+            }
         }
     }
 
@@ -217,15 +219,4 @@ impl Write for Sink {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// A hidden file beside `path`, with the permissions that `path` has or would get.
-fn temporary_for(path: &Path) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    let file = builder.prefix(".xifold-").make_in(folder_of(path), |it| File::create_new(it))?;
-    if let Ok(old) = fs::metadata(path) {
-        // Some file systems have no permissions to set.
-        let _ = file.as_file().set_permissions(old.permissions());
-    }
-    Ok(file)
 }

@@ -58,7 +58,9 @@ fn unreadable_bytes_are_refused() {
     let zipped = gzip(b"(a b)\n");
     let mut flipped = zipped.clone();
     flipped[zipped.len() - 6] ^= 1;
-    let cases: [(&[u8], _); 7] = [
+    let cases: [(&[u8], _); 9] = [
+        (b"\xfd7zXZ\0\0", "compressed with xz"),
+        (b"1 ,BT, (S a) ,ET, 1:2\n", "line 1: the bars of |BT|"),
         (b"", "empty"),
         (b" \n\n", "empty"),
         (b"(a b)\n(a caf\xe9)", "line 2: this is not UTF-8"),

@@ -1,6 +1,9 @@
 //! The kernels that are tried when none is given. They follow from the kind and size of the data.
 
-use xifold_structures::{Dataset, Forest, Graphs, Labels, Sequences, Structures, SubtreeDag};
+use xifold_formats::CODE_FIELD;
+use xifold_structures::{
+    Dataset, Field, Forest, Graphs, Labels, Sequences, Structures, SubtreeDag,
+};
 
 use super::Result;
 use crate::{Expression, pick_field};
@@ -16,8 +19,12 @@ use crate::{Expression, pick_field};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn default_kernels(data: &Dataset) -> Result<Vec<Expression>> {
-    let items = &pick_field(data, None)?.structures;
+    let Field { name, structures: items } = pick_field(data, None)?;
     let list = match (items, items.labels()) {
+        // An edit changes only the subtrees above it, so the share of common ones finds copies.
+        (Structures::Trees(_), Labels::Symbols(_)) if name == CODE_FIELD => {
+            owned(&["jaccard(st(lambda=1))", "normalize(st(lambda=0.4))", "jaccard(paths)"])
+        }
         (Structures::Trees(forest), Labels::Symbols(_)) => trees(forest, median_size(items)),
         (Structures::Graphs(all), _) => graphs(all),
         (Structures::Sequences(sequences), Labels::Symbols(_)) => {

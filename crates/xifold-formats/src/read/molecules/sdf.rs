@@ -138,8 +138,9 @@ fn v2000<'a>(counts: &'a str, table: &[&'a str]) -> Outcome<'a, Molecule> {
     }
     let (mut molecule, properties) = (Molecule::default(), &table[atoms + bonds..]);
     let charges = || properties.iter().filter(|line| line.starts_with("M  CHG"));
-    // Lines of charges replace all those of the atoms' own lines.
-    let replaced = charges().next().is_some();
+    // Lines of charges or of radicals replace all those of the atoms' own lines.
+    let replaced =
+        charges().next().is_some() || properties.iter().any(|it| it.starts_with("M  RAD"));
     for &line in &table[..atoms] {
         let charge = match field(line, 36..39).parse::<i8>() {
             Ok(code @ 1..=7) if !replaced => 4 - code,
