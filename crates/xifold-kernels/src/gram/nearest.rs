@@ -51,8 +51,9 @@ impl Gram {
         let (factors, stage) = (self.factors()?, control.stage("neighbours", pairs));
         let scaled = factors.iter().any(|&factor| factor != 1.0);
         let height = (rows.len() / (16 * threads)).min(BLOCK_VALUES / width).clamp(1, BLOCK_ROWS);
-        // The costliest blocks go first, so that the threads finish together.
-        let queue = Mutex::new(rows.chunks(height).rev());
+        // Items ascend in size, so each meets those most like it early, and its floor rises soon.
+        let queue = Mutex::new(rows.chunks(height));
+        let all_wanted = firsts.iter().all(Option::is_some);
         let next = || queue.lock().ok()?.next();
         let search = |_| {
             let (mut best, mut block) = (Best::new(items, kept), Vec::new());
@@ -68,6 +69,9 @@ impl Gram {
                             .iter_mut()
                             .zip(&factors)
                             .for_each(|(it, by)| *it = *it * factors[row] * by);
+                    }
+                    if all_wanted {
+                        best.raise_floor(row, values);
                     }
                     best.scan(row, values, &firsts, square)?;
                     stage.advance(values.len())?;
@@ -118,6 +122,26 @@ struct Best {
 impl Best {
     fn new(items: usize, kept: usize) -> Self {
         Self { kept, entries: vec![Vec::new(); items], floors: vec![f64::NEG_INFINITY; items] }
+    }
+
+    /// Finds `kept` large ones among `values` in one quick pass, which spares the scan most offers.
+    fn raise_floor(&mut self, row: usize, values: &[f64]) {
+        let mut largest = vectorized(
+            #[inline(always)]
+            move || {
+                let mut largest = [f64::NEG_INFINITY; LANES];
+                for chunk in values.as_chunks::<LANES>().0 {
+                    for (largest, &value) in largest.iter_mut().zip(chunk) {
+                        *largest = if value > *largest { value } else { *largest };
+                    }
+                }
+                largest
+            },
+        );
+        if let Some(rank) = LANES.checked_sub(self.kept) {
+            let floor = *largest.select_nth_unstable_by(rank, f64::total_cmp).1;
+            self.floors[row] = self.floors[row].max(floor);
+        }
     }
 
     /// Takes in the `values` of `row` and, if `mirrored`, the same values as those of the columns.
@@ -178,7 +202,8 @@ impl Best {
         // Adding zero turns −0 into 0, which would rank apart.
         entries.push((column, value + 0.0));
         if entries.len() == 2 * self.kept {
-            self.floors[item] = entries.select_nth_unstable_by(self.kept - 1, by_rank).1.1;
+            self.floors[item] =
+                self.floors[item].max(entries.select_nth_unstable_by(self.kept - 1, by_rank).1.1);
             entries.truncate(self.kept);
         }
     }
