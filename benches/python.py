@@ -10,18 +10,23 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import xifold
 
 DATASETS = Path(os.environ["XIFOLD_DATA"]) / "datasets"
 RUST = Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "release" / "calls-bench"
+GENERATED = Path(tempfile.gettempdir()) / "xifold-generated.fa"
 SETS: dict[str, tuple[str, dict[str, Any]]] = {
     "EP300": ("dna-ep300/EP300.train.fasta.gz", {"class_from_header": True}),
+    "generated DNA": (str(GENERATED), {"class_from_header": True}),
     "INEX 2005": ("inex2005/inex05.train.elastic.tree.gz", {}),
     "MUTAG": ("MUTAG", {}),
     "NCI1": ("NCI1/NCI1.zip", {}),
@@ -41,6 +46,7 @@ JOBS = [
     ("transform", "64", "vowels"),
     ("train", "", "EP300"),
     ("train", "", "INEX 2005"),
+    ("train", "normalize(spectrum(k=6))", "generated DNA"),
     ("predict", "", "INEX 2005"),
     ("hmm", "8", "EP300"),
 ]
@@ -52,7 +58,19 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def generate(count: int) -> None:
+    """Random reads of 100 bases, every other one with a motif."""
+    lines = np.frombuffer(b"ACGT", np.uint8)[
+        np.random.default_rng(0).integers(4, size=(count, 104))
+    ]
+    lines[:, :3], lines[:, -1] = list(b">0\n"), ord("\n")
+    lines[::2, 1], lines[::2, 50:58] = ord("1"), list(b"GATTACAG")
+    lines.tofile(GENERATED)
+
+
 def load(name: str) -> xifold.Dataset:
+    if name == "generated DNA":
+        generate(300_000)
     return xifold.load(DATASETS / SETS[name][0], **SETS[name][1])
 
 
@@ -68,7 +86,7 @@ def python_call(job: str, argument: str, X: Any, y: Any) -> Callable[[], object]
         "features": lambda: xifold.features(X, argument),
         "neighbors": lambda: xifold.neighbors(X, kernel=argument),
         "fit": lambda: xifold.Autoencoder(int(argument)).fit(X),
-        "train": lambda: xifold.SVC().fit(X, y),
+        "train": lambda: xifold.SVC(argument or None).fit(X, y),
         "hmm": lambda: xifold.HMM(int(argument), max_iter=50, tol=0).fit(X),
     }
     return calls[job]
@@ -107,7 +125,7 @@ def conversions() -> None:
     with gzip.open(DATASETS / SETS["sentiment"][0], "rt") as lines:
         trees = [nltk.Tree.fromstring(line) for line in lines]
     molecules = map(
-        Chem.MolFromSmiles, pandas.read_csv(DATASETS / "BBBP/BBBP.csv")["smiles"].dropna()
+        Chem.MolFromSmiles, pandas.read_csv(DATASETS / "BBBP/BBBP.csv")["SMILES"].dropna()
     )
     inputs = {
         "strings | EP300": list(load("EP300").items),

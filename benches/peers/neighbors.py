@@ -23,7 +23,13 @@ from tree_sitter import Language, Node, Parser
 
 SUFFIXES = {"python": [".py"], "rust": [".rs"], "c": [".c", ".h"]}
 FUNCTIONS = {"function_definition", "function_item"}
-SIMPLE = {"expression_statement", "return_statement", "raise_statement", "let_declaration", "declaration"}
+SIMPLE = {
+    "expression_statement",
+    "return_statement",
+    "raise_statement",
+    "let_declaration",
+    "declaration",
+}
 # The kinds of node, and their fields, below which identifiers are bound.
 BINDERS = {
     "parameters": None,
@@ -66,7 +72,9 @@ def is_simple(node: Node) -> bool:
     blocks = {"block", "compound_statement", "match_block"}
     if node.type not in SIMPLE or node.parent is None or node.parent.type not in blocks:
         return False
-    return node.children[0].type != "string" and all(it.type not in blocks for it in descendants(node))
+    return node.children[0].type != "string" and all(
+        it.type not in blocks for it in descendants(node)
+    )
 
 
 def functions(language: str, folder: Path) -> Iterator[Function]:
@@ -82,7 +90,9 @@ def functions(language: str, folder: Path) -> Iterator[Function]:
             if node.type not in FUNCTIONS:
                 work.extend(node.named_children)
             elif not node.has_error:
-                yield Function(f"lib/{path.relative_to(folder)}:{node.start_point[0] + 1}", source, node, [])
+                yield Function(
+                    f"lib/{path.relative_to(folder)}:{node.start_point[0] + 1}", source, node, []
+                )
 
 
 def bound_names(node: Node) -> set[bytes]:
@@ -103,7 +113,9 @@ def bound_names(node: Node) -> set[bytes]:
 
 def is_member(node: Node) -> bool:
     parent = node.parent
-    field = {"attribute": "attribute", "keyword_argument": "name"}.get(parent.type) if parent else None
+    field = (
+        {"attribute": "attribute", "keyword_argument": "name"}.get(parent.type) if parent else None
+    )
     return parent is not None and field is not None and parent.child_by_field_name(field) == node
 
 
@@ -119,7 +131,9 @@ def altered(function: Function, other: Function, chance: random.Random) -> str:
     for it, new in sorted(edits, key=lambda edit: edit[0].start_byte):
         text, end = text + function.source[end : it.start_byte] + new, it.end_byte
     text = b" " * node.start_point[1] + text + function.source[end : node.end_byte]
-    return ("class C:\n" if node.start_point[1] and function.id.count(".py:") else "\n") + text.decode(errors="replace")
+    return (
+        "class C:\n" if node.start_point[1] and function.id.count(".py:") else "\n"
+    ) + text.decode(errors="replace")
 
 
 def time_peer(xifold: str, folder: Path, scratch: Path) -> None:
@@ -128,8 +142,12 @@ def time_peer(xifold: str, folder: Path, scratch: Path) -> None:
     subprocess.run([xifold, "features", folder, "-qk", kernel, "-o", features], check=True)
     matrix = scipy.sparse.load_npz(features)
     start = time.perf_counter()
-    NearestNeighbors(n_neighbors=6, metric="cosine", n_jobs=-1).fit(matrix).kneighbors(matrix[:: matrix.shape[0] // 2000][:2000])
-    print(f"scikit-learn, extrapolated: {(time.perf_counter() - start) * matrix.shape[0] / 2000:.1f} s")
+    NearestNeighbors(n_neighbors=6, metric="cosine", n_jobs=-1).fit(matrix).kneighbors(
+        matrix[:: matrix.shape[0] // 2000][:2000]
+    )
+    print(
+        f"scikit-learn, extrapolated: {(time.perf_counter() - start) * matrix.shape[0] / 2000:.1f} s"
+    )
     start = time.perf_counter()
     subprocess.run([xifold, "neighbors", folder, "-qk", kernel, "-o", "/dev/null"], check=True)
     print(f"xifold, with parsing: {time.perf_counter() - start:.1f} s")
@@ -142,7 +160,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("seed", type=int)
     parser.add_argument("options", nargs="*", help="a run for each, such as '--names none'")
-    parser.add_argument("--statements", type=int, default=4, help="the fewest simple statements of an original")
+    parser.add_argument(
+        "--statements", type=int, default=4, help="the fewest simple statements of an original"
+    )
     parser.add_argument("--copies", type=int, default=100)
     parser.add_argument("--peer", action="store_true", help="time scikit-learn instead")
     given = parser.parse_intermixed_args()
@@ -150,7 +170,11 @@ def main() -> None:
         root = Path(name)
         if given.peer:
             return time_peer(given.xifold, given.folder, root)
-        chance, pool, chosen = random.Random(given.seed), list(functions(given.language, given.folder)), []
+        chance, pool, chosen = (
+            random.Random(given.seed),
+            list(functions(given.language, given.folder)),
+            [],
+        )
         chance.shuffle(pool)
         while len(chosen) <= given.copies:
             function = pool.pop()
@@ -165,15 +189,23 @@ def main() -> None:
             originals[f"{path}:2"] = chosen[at].id
         for options in given.options or [""]:
             start = time.perf_counter()
-            table = subprocess.check_output([given.xifold, "neighbors", root, "-q", *options.split()], text=True)
+            table = subprocess.check_output(
+                [given.xifold, "neighbors", root, "-q", *options.split()], text=True
+            )
             seconds = time.perf_counter() - start
             found: dict[str, list[tuple[str, str]]] = {}
-            for item, neighbor, similarity in list(csv.reader(table.splitlines(), delimiter="\t"))[1:]:
+            for item, neighbor, similarity in list(csv.reader(table.splitlines(), delimiter="\t"))[
+                1:
+            ]:
                 found.setdefault(item, []).append((neighbor, similarity))
-            lists = [(found.get(copy, [("", "")]), original) for copy, original in originals.items()]
+            lists = [
+                (found.get(copy, [("", "")]), original) for copy, original in originals.items()
+            ]
             first = sum(near[0][0] == original for near, original in lists)
             tied = sum((original, near[0][1]) in near for near, original in lists)
-            print(f"{options or 'default'}: {first} first, {tied} with ties, of {given.copies}; {len(found)} items, {seconds:.1f} s")
+            print(
+                f"{options or 'default'}: {first} first, {tied} with ties, of {given.copies}; {len(found)} items, {seconds:.1f} s"
+            )
     return None
 
 

@@ -26,7 +26,8 @@ fn main() -> Result<()> {
     let fit = || -> Result<_> {
         Ok(Settings::new(Dimension::Fixed(argument.parse()?)).fit(items()?, control)?)
     };
-    let train = || Trainer::default().train(data, control);
+    let kernels = Vec::from_iter(argument.parse().ok());
+    let train = || Trainer { kernels: kernels.clone(), ..Trainer::default() }.train(data, control);
     match job.as_str() {
         "gram" => time(|| Ok(Gram::new(&kernel()?, data, control)?.matrix(control)?)),
         "features" => time(|| Ok(FeatureMatrix::new(&kernel()?, data, None, control)?)),

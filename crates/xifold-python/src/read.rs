@@ -20,18 +20,32 @@ use crate::model::Model;
 type Contents =
     (Collection, Vec<String>, Option<Vec<Option<String>>>, bool, &'static str, Vec<String>);
 
-/// The options that pick the data. Those that shape an item go by the names of [`ItemOptions`].
+/// The options that pick the data. Those that shape an `item` go by the names of [`ItemOptions`].
 #[derive(FromPyObject)]
-pub(crate) struct Options(String, Option<String>, Option<String>, bool, Option<Model>);
+pub(crate) struct Options {
+    #[pyo3(item, default = "{}".to_owned())]
+    item: String,
+    #[pyo3(item)]
+    format: Option<String>,
+    #[pyo3(item, default)]
+    language: Option<String>,
+    #[pyo3(item, default)]
+    split: Option<String>,
+    #[pyo3(item, default)]
+    skip_bad: bool,
+    #[pyo3(item, default)]
+    like: Option<Model>,
+}
 
 impl Options {
     fn parsed(self) -> Outcome<ReadOptions> {
-        let Self(item, format, split, skip_bad, like) = self;
+        let Self { item, format, language, split, skip_bad, like } = self;
         let given = item_options(&item)?;
         Ok(ReadOptions {
             allow_unlabelled: like.is_some() && given.target.is_none() && given.id.is_none(),
             item: like.iter().fold(given, |given, model| given.or(&model.0.reader)),
             format: format.map(|name| name.parse()).transpose()?,
+            language: language.map(|name| name.parse()).transpose()?,
             split,
             skip_bad,
             ..ReadOptions::default()

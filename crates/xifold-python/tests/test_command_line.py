@@ -45,6 +45,19 @@ def test_neighbors(cli, treebank):
     assert xifold.neighbors(treebank.items[:1])[1].shape == (1, 0)
 
 
+def test_source_code_and_web_pages(cli):
+    source = "def f(a):\n    return a + 1\ndef g():\n    print('x')\ndef h(b):\n    return b + 1\n"
+    Path("a.py").write_text(source)
+    data, rows = xifold.load("a.py"), table(cli("neighbors a.py --top 1"))
+    similarities, indices = xifold.neighbors(data.items, top=1)
+    assert_array_equal(data.ids[indices[:, 0]], rows["neighbor"])
+    assert_array_equal(similarities[:, 0], rows["similarity"])
+    assert xifold.load(io.StringIO(source), language="python").items == data.items
+    assert len(xifold.load("a.py", unit="file", names="all")) == 1
+    page = xifold.load(io.StringIO("<p>text"), format="html").items
+    assert page[0] == ("html", "head", ("body", "p"))
+
+
 def test_features(cli, treebank):
     cli("features a.trees -k st -o features.npz --names names.tsv")
     matrix, names = xifold.features(treebank.items, "st", return_names=True)

@@ -21,7 +21,9 @@ class Estimator(BaseEstimator):
         return convert(X, self, reset=True)
 
     def _items(self, X: Any) -> _xifold.Collection:
-        check_is_fitted(self)
+        # scikit-learn's check takes longer than a small prediction, so it only makes the error.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         return convert(X, self)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -247,7 +247,7 @@ def molecules(X: Iterable[Any]) -> Items:
         block = Chem.MolToMolBlock(molecule, includeStereo=False)
         records.append(str(at + 1) + block[block.index("\n") :])
     text = "$$$$\n".join([*records, ""]).encode()
-    native = _xifold.read_bytes("the molecules", text, ("{}", "sdf", None, False, None))[0]
+    native = _xifold.read_bytes("the molecules", text, {"format": "sdf"})[0]
     return Items(native)
 
 

@@ -49,6 +49,7 @@ def load(
     path: str | os.PathLike[str] | IO[Any],
     *,
     format: str | None = None,
+    language: str | None = None,
     field: str | None = None,
     split: str | None = None,
     skip_bad: bool = False,
@@ -62,6 +63,8 @@ def load(
     path : path or open file
     format : str, optional
         By default it follows from the extension and the first record.
+    language : str, optional
+        Read source code in this language only. By default each file's extension tells.
     field : str, optional
         The one field to keep, where items have several.
     split : str, optional
@@ -83,8 +86,14 @@ def load(
     """
     # A column's number is text, like its name.
     given = {name: str(it) if type(it) is int else it for name, it in reader_options.items()}
-    model = None if like is None else like._fitted()
-    options = (json.dumps(given), format, split, skip_bad, model)
+    options = {
+        "item": json.dumps(given),
+        "format": format,
+        "language": language,
+        "split": split,
+        "skip_bad": skip_bad,
+        "like": None if like is None else like._fitted(),
+    }
     if isinstance(path, str | os.PathLike):
         found = _xifold.read(path, options)
     else:
