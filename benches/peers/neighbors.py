@@ -1,4 +1,4 @@
-"""Plants altered copies of functions beside a folder of code, and counts how many find their original.
+"""Plants altered copies of functions beside some code, and counts those that find their original.
 
 Usage: neighbors.py XIFOLD LANGUAGE FOLDER SEED [--statements N] [--copies N] [--peer] [-- OPTIONS]
 
@@ -137,7 +137,7 @@ def altered(function: Function, other: Function, chance: random.Random) -> str:
 
 
 def time_peer(xifold: str, folder: Path, scratch: Path) -> None:
-    """Both search the same features by cosine. The peer is spared the parsing, and gets 2,000 queries."""
+    """Both search the same features by cosine. The peer is spared parsing, and gets 2,000 rows."""
     kernel, features = "normalize(st(lambda=1))", scratch / "features.npz"
     subprocess.run([xifold, "features", folder, "-qk", kernel, "-o", features], check=True)
     matrix = scipy.sparse.load_npz(features)
@@ -145,9 +145,8 @@ def time_peer(xifold: str, folder: Path, scratch: Path) -> None:
     NearestNeighbors(n_neighbors=6, metric="cosine", n_jobs=-1).fit(matrix).kneighbors(
         matrix[:: matrix.shape[0] // 2000][:2000]
     )
-    print(
-        f"scikit-learn, extrapolated: {(time.perf_counter() - start) * matrix.shape[0] / 2000:.1f} s"
-    )
+    seconds = (time.perf_counter() - start) * matrix.shape[0] / 2000
+    print(f"scikit-learn, extrapolated: {seconds:.1f} s")
     start = time.perf_counter()
     subprocess.run([xifold, "neighbors", folder, "-qk", kernel, "-o", "/dev/null"], check=True)
     print(f"xifold, with parsing: {time.perf_counter() - start:.1f} s")
@@ -170,11 +169,8 @@ def main() -> None:
         root = Path(name)
         if given.peer:
             return time_peer(given.xifold, given.folder, root)
-        chance, pool, chosen = (
-            random.Random(given.seed),
-            list(functions(given.language, given.folder)),
-            [],
-        )
+        chance, pool = random.Random(given.seed), list(functions(given.language, given.folder))
+        chosen: list[Function] = []
         chance.shuffle(pool)
         while len(chosen) <= given.copies:
             function = pool.pop()
@@ -204,7 +200,8 @@ def main() -> None:
             first = sum(near[0][0] == original for near, original in lists)
             tied = sum((original, near[0][1]) in near for near, original in lists)
             print(
-                f"{options or 'default'}: {first} first, {tied} with ties, of {given.copies}; {len(found)} items, {seconds:.1f} s"
+                f"{options or 'default'}: {first} first, {tied} with ties, of {given.copies}; "
+                f"{len(found)} items, {seconds:.1f} s"
             )
     return None
 

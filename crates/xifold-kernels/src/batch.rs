@@ -128,6 +128,23 @@ impl Batch {
         }
     }
 
+    /// The most nodes in a field of an item.
+    pub(crate) fn largest(&self) -> usize {
+        let sizes =
+            self.fields.iter().flat_map(|(_, it)| (0..it.len()).map(|item| it.nodes(item).len()));
+        sizes.max().unwrap_or(0)
+    }
+
+    /// Fails unless there is room to list `each` features for every node of the largest item, and the
+    /// places where they occur if that is wanted, beside the copies of that item.
+    pub(crate) fn reserve_row(&self, each: f64) -> Result<()> {
+        let (nodes, entry) = (self.largest(), if self.is_explained() { 112.0 } else { 16.0 });
+        let needed = Bytes((nodes as f64 * (16.0 + each * entry)) as u64);
+        Ok(self
+            .control
+            .reserve(&format!("listing the features of an item of {nodes} nodes"), needed)?)
+    }
+
     fn names(&self) -> Vec<String> {
         self.fields.iter().map(|field| field.0.clone()).collect()
     }

@@ -78,6 +78,19 @@ pub enum KernelError {
         "a node has too many neighbours with the same label for tree_pattern at this depth; lower the depth, or use unfolded or wl"
     )]
     TooDense,
+    /// One item is too large for a kernel whose time is quadratic in it.
+    #[error(
+        "comparing an item of {nodes} nodes with itself takes about {steps:.0e} steps under this kernel, \
+     and the limit is {MOST_STEPS:.0e}; cut it up, or use {instead}"
+    )]
+    TooSlow {
+        /// The size of the item.
+        nodes: usize,
+        /// The estimate.
+        steps: f64,
+        /// The kernels that take linear time.
+        instead: &'static str,
+    },
     /// The kernel returned NaN or an infinity.
     #[error("the kernel returned a value that is not finite; scale the data down")]
     NotFinite,
@@ -104,6 +117,13 @@ impl KernelError {
             other => other.map(Some),
         }
     }
+}
+
+/// A few minutes of work for one value.
+const MOST_STEPS: f64 = 1e11;
+
+pub(crate) fn affordable(nodes: usize, steps: f64, instead: &'static str) -> Result<()> {
+    if steps > MOST_STEPS { Err(KernelError::TooSlow { nodes, steps, instead }) } else { Ok(()) }
 }
 
 pub(crate) fn require(name: &'static str, value: f64, holds: bool, allowed: &str) -> Result<f64> {

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
+use xifold_core::Bytes;
 use xifold_structures::{EMPTY, StructureError, Structures};
 
-use crate::features::key;
+use crate::features::{LONGEST_NAME, key};
 use crate::lists::{Interner, Lists};
 use crate::{Batch, Features, Kernel, KernelError, Result};
 
@@ -59,6 +60,10 @@ impl Kernel for Routes {
     fn features(&self, batch: &Batch) -> Result<Features> {
         let items = Arc::clone(batch.structures()?);
         let labels = items.labels();
+        // Each node of one item is a feature of its own.
+        batch
+            .control()
+            .reserve("listing the routes", Bytes::of::<[u8; 96]>(batch.largest() as f64))?;
         // A tree's route is its parent's route and a position. Route 0 is the root's.
         let mut steps = Interner::default();
         steps.intern(&[]);
@@ -128,6 +133,11 @@ pub(crate) fn spell_route(
 ) -> String {
     let mut steps = Vec::new();
     while let &[parent, step] = routes.get(route as usize) {
+        // Spelling out every route of a deep tree would take quadratic time.
+        if 2 * steps.len() > LONGEST_NAME {
+            steps.push("…".to_owned());
+            break;
+        }
         steps.push(spell(step));
         route = parent;
     }

@@ -2,6 +2,7 @@
 
 mod autoencoder;
 mod explain;
+mod extremes;
 mod generative;
 #[cfg(unix)]
 mod hazards;

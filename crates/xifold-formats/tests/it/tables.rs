@@ -92,6 +92,11 @@ fn unclear_and_broken_tables_name_the_cause() {
             ("n,a,y\nu,1,p\nv,2,q\nTotal,3,", "line 4: the last row holds totals"),
         ],
     );
+    refuses(
+        "a.csv",
+        &columns("x", "y", ""),
+        &[("n,x,y\nu,AC,1\nTotal,,1", "line 3: the last row holds totals")],
+    );
     refuses("a.csv", &columns("2", "1", ""), &[("p,AC\nq,GT", "--header or --no-header")]);
 }
 

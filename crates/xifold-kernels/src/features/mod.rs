@@ -21,7 +21,7 @@ use crate::{Batch, Index, KernelError, Result};
 /// Items mapped by one task.
 const CHUNK: usize = 64;
 /// The characters of a [short name](Features::short_name).
-const LONGEST_NAME: usize = 300;
+pub(crate) const LONGEST_NAME: usize = 300;
 
 /// A sparse vector per item. Each feature can name itself.
 ///
@@ -59,6 +59,7 @@ impl Features {
         map: impl Fn(usize, &mut Vec<(u32, f64)>) + Sync,
     ) -> Result<Self> {
         let (items, control) = (batch.items(), batch.control());
+        batch.reserve_row(1.0)?;
         let stage = control.stage("features", items);
         let map_chunk = |(tally, row): &mut (tally::Tally, Vec<_>), &first: &usize| {
             let mut rows = Lists::default();
@@ -135,7 +136,7 @@ impl Features {
         self.unweighted(item).map(move |(at, value)| (at, value * factor(at)))
     }
 
-    /// What `feature` stands for, as people write it.
+    /// What `feature` stands for, as people write it. In a very long name, `…` stands for the rest.
     pub fn name(&self, feature: u32) -> String {
         (self.names)(feature)
     }

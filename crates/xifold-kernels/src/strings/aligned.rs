@@ -70,6 +70,8 @@ impl Kernel for WeightedDegree {
 
     fn index(&self, batch: &Batch) -> Result<Arc<dyn Index>> {
         let strings = Strings::new("weighted_degree", batch)?.forward;
+        let lines = (batch.largest() + strings.values.len() / LANES) as f64;
+        batch.control().reserve("aligning the strings", Bytes::of::<[u32; LANES]>(lines))?;
         let tiles = side_by_side(&strings, batch.columns(), |symbol| symbol);
         Ok(Arc::new(Aligned { degree: self.degree as u32, strings, tiles }))
     }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::sliding::{self, Sliding};
 use super::windows::{Windows, count_gapped};
 use super::{Strings, binomial};
+use crate::error::affordable;
 use crate::features::{EXACT_IN_F32, Tiles, Value};
 use crate::kernel::per_item;
 use crate::lists::Lists;
@@ -77,6 +78,7 @@ pub(super) fn index(
         && heaviest < 2f64.powi(63)
         && by_sliding <= margin * by_features
     {
+        affordable(longest as usize, longest * longest, "spectrum or substrings")?;
         return Ok(Arc::new(Sliding::new(strings, batch, length, weights)));
     }
     let level =

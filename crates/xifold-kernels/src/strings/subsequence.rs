@@ -5,7 +5,7 @@ use pulp::{Simd, WithSimd};
 use xifold_core::{Bytes, Control};
 
 use super::{Strings, side_by_side, spelled};
-use crate::error::{decay, within};
+use crate::error::{affordable, decay, within};
 use crate::kernel::per_item;
 use crate::lists::Lists;
 use crate::simd::Lanes;
@@ -134,6 +134,7 @@ impl Kernel for Subsequence {
             return Ok(self.features_of(&strings, batch)?.into_index(batch));
         }
         let longest = strings.forward.iter().map(<[u32]>::len).max().unwrap_or(0);
+        affordable(longest, self.n as f64 * (longest as f64).powi(2), "spectrum or substrings")?;
         let lines = (self.n * rayon::current_num_threads()) as f64 * longest as f64;
         batch.control().reserve("the subsequence tables", Bytes::of::<[f64; LANES]>(lines))?;
         let tiles = side_by_side(&strings.forward, batch.columns(), f64::from);

@@ -30,6 +30,11 @@ impl Windows {
         let leading = table.len() / symbols.max(1);
         for strand in strands {
             if table.is_empty() || strand.len() < length {
+                let distinct = strand.len().min(possible.unwrap_or(usize::MAX)) as f64;
+                batch.control().reserve(
+                    "listing the k-mers",
+                    Bytes::of::<u32>(distinct * (length as f64 + 6.0)),
+                )?;
                 ids.push(strand.windows(length).map(|window| interner.intern(window)));
             } else {
                 let mut code =
@@ -61,6 +66,7 @@ pub(super) fn count_patterns(
     each: f64,
     mut patterns: impl FnMut(&[u32], &mut dyn FnMut(&[u32])),
 ) -> Result<Features> {
+    batch.reserve_row(each)?;
     let windows = Windows::new(strings.forward.iter(), strings.alphabet.len(), length, batch)?;
     let listed = windows.distinct.len() as f64 * each;
     let possible = (strings.alphabet.len() as f64 + 1.0).powf(length as f64);

@@ -2,6 +2,8 @@
 
 use xifold_structures::{EMPTY, SubtreeDag, SymbolLabels};
 
+use crate::features::LONGEST_NAME;
+
 /// The fragment at the top of the subtree `root`. `below` takes the place of a node in the fragment and
 /// a child's slot, and gives the child's place if the fragment holds its children too.
 pub(super) fn spell<P: Copy>(
@@ -11,6 +13,10 @@ pub(super) fn spell<P: Copy>(
 ) -> String {
     let (mut text, mut pending) = (String::new(), vec![Some((root, Some(place)))]);
     while let Some(next) = pending.pop() {
+        // Spelling out every subtree of a deep tree would take quadratic time.
+        if text.len() > 4 * LONGEST_NAME {
+            return text + "…";
+        }
         let Some((subtree, place)) = next else {
             text.push(')');
             continue;

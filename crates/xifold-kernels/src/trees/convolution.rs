@@ -10,6 +10,8 @@ use xifold_core::Control;
 use xifold_structures::{EMPTY, Forest, SubtreeDag};
 
 use super::wide::{Number, Wide};
+use crate::Result;
+use crate::error::affordable;
 use crate::kernel::per_item;
 use crate::lists::Lists;
 use crate::{Batch, Index};
@@ -26,6 +28,9 @@ pub(super) trait Rule: Send + Sync + 'static {
     fn counts_leaves(&self) -> bool {
         true
     }
+
+    /// The steps for all pairs of so many `subtrees` of one class, with so many `children` in all.
+    fn steps(subtrees: f64, children: f64) -> f64;
 
     /// Tables for `blocks`, which with `once` serve a single row and so repay no effort.
     fn tables(&self, blocks: &Blocks, once: bool) -> Self::Tables;
@@ -155,8 +160,23 @@ impl<R: Rule> Convolution<R> {
         dag: SubtreeDag,
         classes: Vec<u32>,
         batch: &Batch,
-    ) -> Self {
+    ) -> Result<Self> {
         let nodes: Vec<_> = (0..forest.len()).map(|item| forest.nodes(item)).collect();
+        // No tree takes more steps than the square of its size.
+        for nodes in nodes.iter().filter(|nodes| nodes.len() > 100_000) {
+            let (mut subtrees, mut sizes) =
+                (dag.of_node()[nodes.clone()].to_vec(), FxHashMap::default());
+            subtrees.sort_unstable();
+            subtrees.dedup();
+            for subtree in subtrees.into_iter().map(|it| it as usize) {
+                let (count, children) = sizes.entry(classes[subtree]).or_insert((0.0, 0.0));
+                (*count, *children) =
+                    (*count + 1.0, *children + dag.children(subtree).len() as f64);
+            }
+            let steps =
+                sizes.into_values().map(|(count, children)| R::steps(count, children)).sum();
+            affordable(nodes.len(), steps, "st, paths or routes")?;
+        }
         let (mut subtrees_before, mut end) = (vec![0], 0);
         let mut uses = Vec::new();
         for (column, nodes) in (0..).zip(&nodes[..batch.columns()]) {
@@ -201,7 +221,7 @@ impl<R: Rule> Convolution<R> {
             if bound < LARGE { (None, 0) } else { index.scaled_own(&index.tree(item)) }
         });
         index.any_scaled = index.own.iter().any(|own| own.1 != 0);
-        index
+        Ok(index)
     }
 
     fn tree(&self, item: usize) -> Tree {

@@ -99,7 +99,7 @@ impl Kernel for PartialTree {
         let dag = SubtreeDag::new(forest);
         let classes =
             (0..dag.len()).map(|subtree| labels.symbols()[dag.example(subtree)]).collect();
-        Ok(Arc::new(Convolution::new(*self, forest, dag, classes, batch)))
+        Ok(Arc::new(Convolution::new(*self, forest, dag, classes, batch)?))
     }
 }
 
@@ -118,6 +118,10 @@ pub(super) struct Tables {
 
 impl Rule for PartialTree {
     type Tables = Tables;
+
+    fn steps(_: f64, children: f64) -> f64 {
+        children * children
+    }
 
     fn tables(&self, blocks: &Blocks, once: bool) -> Tables {
         let mut tables = Tables::default();

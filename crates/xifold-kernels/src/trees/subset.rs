@@ -79,7 +79,7 @@ impl SubsetTree {
             productions.intern(&key)
         };
         let classes = (0..dag.len() as u32).map(production).collect();
-        Ok(Convolution::new(*self, forest, dag, classes, batch))
+        Convolution::new(*self, forest, dag, classes, batch)
     }
 }
 
@@ -89,6 +89,10 @@ impl Rule for SubsetTree {
 
     fn counts_leaves(&self) -> bool {
         self.leaves
+    }
+
+    fn steps(subtrees: f64, children: f64) -> f64 {
+        subtrees * children
     }
 
     fn tables(&self, blocks: &Blocks, _: bool) -> Lists<u32> {

@@ -128,6 +128,15 @@ pub(super) fn read(
         }
     };
 
+    let is_total = |row: &&[&str]| table.grid.text(row[0]).trim().eq_ignore_ascii_case("total");
+    let is_no_item =
+        |row: &&[&str]| !numeric.is_empty() || textual.iter().all(|&at| row[at].trim().is_empty());
+    layout.totals += table.rows().filter(is_total).count();
+    if let Some(row) =
+        table.rows().last().filter(|it| layout.totals == 1 && is_total(it) && is_no_item(it))
+    {
+        return Err(Fault::unfinished(row[0], "the last row holds totals, not an item; remove it"));
+    }
     let (mark, mut bad) = (layout.mark.unwrap_or('.'), Vec::new());
     let (structures, mut targets) = match textual[..] {
         _ if !numeric.is_empty() => {
@@ -135,16 +144,6 @@ pub(super) fn read(
             let why =
                 if named.is_some() { "is not in the training table" } else { "holds no numbers" };
             notes.extend(left_out.map(|name| format!("column {name} {why} and is left out")));
-            let is_total =
-                |row: &&[&str]| table.grid.text(row[0]).trim().eq_ignore_ascii_case("total");
-            layout.totals += table.rows().filter(is_total).count();
-            if let Some(row) = table.rows().last().filter(|row| layout.totals == 1 && is_total(row))
-            {
-                return Err(Fault::unfinished(
-                    row[0],
-                    "the last row holds totals, not an item; remove it",
-                ));
-            }
             (table.vectors(&numeric, mark)?, Vec::new())
         }
         [column] if item.read_as == Some(ReadAs::Smiles) || is_smiles(&column) => {
