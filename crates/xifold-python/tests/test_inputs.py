@@ -84,6 +84,7 @@ def test_arrays_in_any_layout():
     assert items == xifold.as_items(list(cube)) == xifold.as_items(cube.tolist())
     assert items == xifold.as_items([pd.DataFrame(it) for it in cube])
     assert xifold.series(cube[:, :, 0]) == xifold.as_items(cube[:, :, :1])
+    assert xifold.as_items(pd.Series(list(cube[0]))) == xifold.as_items(cube[0])
     assert xifold.as_items(iter(cube[0].tolist())).fields == {"data": "dense vectors"}
 
 
@@ -141,6 +142,8 @@ def test_items_index_like_an_array():
         (xifold.as_items, {"a": ["x"], "b": ["y", 1]}, TypeError, "field 'b', the item at index 1"),
         (xifold.as_items, "GATTACA", TypeError, "found one str"),
         (xifold.as_items, nx.path_graph(3), TypeError, "found Graph"),
+        (xifold.as_items, np.ones((1, 1, 1), complex), ValueError, "Complex"),
+        (xifold.trees, pd.DataFrame({"tree": ["(a b)"]}), TypeError, "found a data frame"),
         (xifold.as_items, [], ValueError, "no items"),
         (xifold.trees, ["(a b)", "(a (b)"], ValueError, "index 1: unbalanced"),
         (xifold.molecules, ["C", "C(("], ValueError, "index 1: .* is not SMILES"),

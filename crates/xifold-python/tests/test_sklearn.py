@@ -201,6 +201,8 @@ def test_sparse_rows_are_dense_rows():
     sparse = scipy.sparse.random_array((30, 12), density=0.3, format="coo", rng=0)
     dense = sparse.toarray()
     assert_allclose(xifold.gram(sparse, dense, "linear"), dense @ dense.T, atol=1e-14)
+    regressor = xifold.SVR("gaussian(linear)").fit(dense, dense[:, 0])
+    assert_allclose(regressor.predict(sparse), regressor.predict(dense), atol=1e-12)
     model = xifold.Autoencoder(4).fit(sparse)
     assert_allclose(model.singular_values_, np.linalg.svd(dense)[1][:4])
     assert_allclose(

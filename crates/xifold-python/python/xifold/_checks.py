@@ -29,7 +29,9 @@ def choice(name: str, value: object, *allowed: str) -> str:
 def seed(random_state: object) -> int:
     """A whole number is the seed itself, as on the command line."""
     if isinstance(random_state, Integral):
-        return count("random_state", random_state, least=0)
+        if not 0 <= int(random_state) < 2**64:
+            raise ValueError(f"random_state must be from 0 to 2**64 - 1, not {random_state}")
+        return int(random_state)
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 

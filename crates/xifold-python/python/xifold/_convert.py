@@ -67,18 +67,23 @@ def _unless_matrix(X: Any) -> _xifold.Collection | None:
     if hasattr(X, "__array__"):
         array = np.asarray(X)
         if array.dtype.kind in "biufc" and array.ndim == 3:
-            steps = np.require(array, np.float64, "A").reshape(-1, array.shape[2])
+            cube = check_array(array, dtype=np.float64, allow_nd=True, ensure_all_finite=False)
+            steps = np.require(cube, requirements="A").reshape(
+                len(cube) * cube.shape[1], cube.shape[2]
+            )
             return _xifold.dense(steps, len(array))
         if array.dtype.kind in "biufc" or array.ndim == 0:
             return None
         is_column = array.shape[1:] == (1,) and _beyond_numbers(array.flat[:1])
         if array.ndim == 2 and not is_column and not any(isinstance(it, str) for it in array.flat):
             return None
-        return _listed((array[:, 0] if is_column else array).tolist())
+        X = array[:, 0] if is_column else array
     items = _as_list(X)
     native = _listed(items)
-    # An iterator is used up by now.
-    return convert(np.array(items)) if native is None and iter(X) is X else native
+    if native is None and not isinstance(X, list | tuple):
+        # scikit-learn can read neither a column of vectors nor an iterator that is used up.
+        return convert(items)
+    return native
 
 
 def _beyond_numbers(cells: Any) -> bool:
@@ -95,6 +100,8 @@ def _as_list(X: Any) -> list[Any]:
         raise TypeError("expected a collection of items, found a Dataset; pass its .items")
     if not isinstance(X, Iterable) or isinstance(X, set | frozenset) or _is_structure(X):
         raise TypeError(f"expected a list of items, found {type(X).__name__}")
+    if hasattr(X, "columns"):
+        raise TypeError("expected one column, found a data frame; choose one, or use .to_numpy()")
     if hasattr(X, "tolist"):
         X = X.tolist()
     return X if type(X) is list else list(X)
