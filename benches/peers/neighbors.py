@@ -131,9 +131,8 @@ def altered(function: Function, other: Function, chance: random.Random) -> str:
     for it, new in sorted(edits, key=lambda edit: edit[0].start_byte):
         text, end = text + function.source[end : it.start_byte] + new, it.end_byte
     text = b" " * node.start_point[1] + text + function.source[end : node.end_byte]
-    return (
-        "class C:\n" if node.start_point[1] and function.id.count(".py:") else "\n"
-    ) + text.decode(errors="replace")
+    heading = "class C:\n" if node.start_point[1] and function.id.count(".py:") else "\n"
+    return heading + str(text, errors="replace")
 
 
 def time_peer(xifold: str, folder: Path, scratch: Path) -> None:
