@@ -6,6 +6,8 @@ mod extremes;
 mod generative;
 #[cfg(unix)]
 mod hazards;
+#[cfg(unix)]
+mod guides;
 mod kernels;
 mod learning;
 mod neighbors;
