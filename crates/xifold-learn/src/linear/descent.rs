@@ -11,7 +11,7 @@ use rand_chacha::ChaCha8Rng;
 use xifold_core::Control;
 use xifold_svd::algebra::vectorised;
 
-use super::FeatureRows;
+use super::{FeatureRows, newton};
 use crate::smo::{Limits, Problem, Solution, Variable};
 use crate::{LearnError, Result};
 
@@ -30,6 +30,8 @@ struct Descent<'a> {
     rows: &'a FeatureRows,
     variables: &'a mut [Variable],
     epsilon: f64,
+    /// The scale of the scores.
+    unit: f64,
     /// For each variable, μ·x and the second derivative.
     geometry: Vec<[f64; 2]>,
     weights: &'a mut Vec<f64>,
@@ -57,17 +59,11 @@ impl Progress {
     fn count(&mut self, variable: &Variable, epsilon: f64) -> f64 {
         let (rise, fall) = variable.slopes(epsilon);
         let violation = rise.max(-fall);
-        let Variable { coefficient, residual, .. } = *variable;
-        self.gap += loss(variable, epsilon) - coefficient * residual + epsilon * coefficient.abs();
+        self.gap += variable.gap(epsilon);
         self.violations += f64::from(violation > 0.0);
         self.squares += violation.max(0.0).powi(2);
         violation
     }
-}
-
-#[inline(always)]
-fn loss(it: &Variable, epsilon: f64) -> f64 {
-    (it.upper * (it.residual - epsilon)).max(it.lower * (it.residual + epsilon)).max(0.0)
 }
 
 impl Problem {
@@ -81,55 +77,48 @@ impl Problem {
         (limits, unit): (Limits, f64),
         control: &Control,
     ) -> Result<Solution> {
+        let count = self.variables.len();
+        let range: f64 = self.variables.iter().map(|it| it.upper - it.lower).sum();
+        // Descent gets as long as Newton's method would take, so the two cost at most twice the better.
+        let patience = newton::cost(rows, count);
+        let mut newton_at = if self.is_stiff { 1 } else { patience };
         let mut descent = Descent::new(self, rows, weights, unit);
-        let (mut random, mut active) = (ChaCha8Rng::seed_from_u64(0), Vec::new());
-        let (mut dots, mut steps) = (vec![0.0; descent.variables.len()], 0);
-        let mut last_step = limits.iterations;
+        let (mut random, mut dots) = (ChaCha8Rng::seed_from_u64(0), vec![0.0; count]);
+        let (mut steps, mut polished_at) = (0, usize::MAX);
+
         let converged = loop {
             let (progress, objective) = descent.review(&mut dots);
-            let gap = progress.gap + descent.excess.abs() * unit;
+            let (gap, margin) = (descent.gap(&progress), descent.margin(&progress));
             if !(gap + objective).is_finite() {
                 return Err(LearnError::Overflow);
             }
             // Rounding alone leaves a gap where the objective is 0.
-            let range: f64 = descent.variables.iter().map(|it| it.upper - it.lower).sum();
             let [needed, wanted] =
                 [1, 2].map(|power| limits.tolerance.powi(power) * objective + 1e-14 * range * unit);
             if gap <= needed {
-                last_step = last_step.min(steps + steps / 4 + (100 * dots.len()).min(POLISH));
+                polished_at = polished_at.min(steps + steps / 4 + (100 * count).min(POLISH));
             }
-            if gap <= wanted || steps >= last_step && gap <= needed || steps >= limits.iterations {
+            let last_step =
+                if gap <= needed { polished_at.min(limits.iterations) } else { limits.iterations };
+            if gap <= wanted || steps >= last_step {
                 break gap <= needed;
             }
-            let mut margin = descent.margin(&progress);
-            let (first_margin, first_multiplier) = (margin, descent.multiplier);
-            let is_near = |&at: &u32| {
-                let (rise, fall) = descent.variables[at as usize].slopes(descent.epsilon);
-                rise.max(-fall) >= -2.0 * first_margin
-            };
-            active.clear();
-            active.extend((0..dots.len() as u32).filter(is_near));
-            // Polishing a part is wasted if the wrong coefficients were set aside.
-            let (enough, last) = ((gap / 10.0).max(wanted / 3.0), steps + 6 * dots.len() + 1000);
-            let last = if gap <= needed { last.min(last_step) } else { last };
-            loop {
-                control.check()?;
-                steps += active.len().max(1);
-                active.shuffle(&mut random);
-                let mut progress = Progress::default();
-                vectorised(
-                    #[inline(always)]
-                    || descent.sweep(&mut active, margin, &mut progress),
-                );
-                descent.multiplier += descent.penalty * descent.excess;
-                margin = descent.margin(&progress);
-                // Those set aside cannot hold back a bias that drifts.
-                let has_drifted = (descent.multiplier - first_multiplier).abs() > first_margin;
-                let is_done = progress.gap + descent.excess.abs() * unit <= enough;
-                if is_done || has_drifted || steps >= last {
-                    break;
-                }
+            if steps >= newton_at && gap > needed {
+                // The optimum may lie far below the objective as it stands.
+                let target = limits.tolerance * (objective - gap).max(0.01 * objective) / 10.0;
+                let bias = descent.bias();
+                let start = (margin.clamp(0.01 * unit, unit), target);
+                let bias = newton::solve(self, rows, (weights, bias), start, control)?;
+                self.is_stiff = true;
+                descent = Descent::new(self, rows, weights, unit);
+                descent.multiplier += bias - descent.bias();
+                newton_at = 3 * steps + patience;
+                continue;
             }
+            // Polishing a part is wasted if the wrong coefficients were set aside.
+            let most = (6 * count + 1000).min(last_step - steps);
+            let enough = (gap / 10.0).max(wanted / 3.0);
+            steps += descent.round(margin, (enough, most), &mut random, control)?;
         };
         let bias = descent.bias();
         self.variables.iter_mut().for_each(|variable| variable.residual += bias);
@@ -171,6 +160,7 @@ impl<'a> Descent<'a> {
             excess: sum - problem.total,
             epsilon: problem.epsilon,
             multiplier: mean_target,
+            unit,
             rows,
             variables,
             geometry,
@@ -184,6 +174,44 @@ impl<'a> Descent<'a> {
     /// The bias that goes with the weights as they are, not centred.
     fn bias(&self) -> f64 {
         self.multiplier + self.penalty * self.excess - self.weights_on_mean
+    }
+
+    fn gap(&self, progress: &Progress) -> f64 {
+        progress.gap + self.excess.abs() * self.unit
+    }
+
+    /// Sweeps over the coefficients near a move until their gap is `enough`, or for `most` steps.
+    /// Returns the steps taken.
+    fn round(
+        &mut self,
+        first_margin: f64,
+        (enough, most): (f64, usize),
+        random: &mut ChaCha8Rng,
+        control: &Control,
+    ) -> Result<usize> {
+        let is_near = |&at: &u32| {
+            let (rise, fall) = self.variables[at as usize].slopes(self.epsilon);
+            rise.max(-fall) >= -2.0 * first_margin
+        };
+        let mut active: Vec<_> = (0..self.variables.len() as u32).filter(is_near).collect();
+        let (mut steps, mut margin, first_multiplier) = (0, first_margin, self.multiplier);
+        loop {
+            control.check()?;
+            steps += active.len().max(1);
+            active.shuffle(random);
+            let mut progress = Progress::default();
+            vectorised(
+                #[inline(always)]
+                || self.sweep(&mut active, margin, &mut progress),
+            );
+            self.multiplier += self.penalty * self.excess;
+            margin = self.margin(&progress);
+            // Those set aside cannot hold back a bias that drifts.
+            let has_drifted = (self.multiplier - first_multiplier).abs() > first_margin;
+            if self.gap(&progress) <= enough || has_drifted || steps >= most {
+                return Ok(steps);
+            }
+        }
     }
 
     /// How far the residuals are likely to move, through the weights or the bias.
@@ -200,7 +228,7 @@ impl<'a> Descent<'a> {
         for (variable, dot) in self.variables.iter_mut().zip(&*dots) {
             variable.residual = variable.target - dot - bias;
             progress.count(variable, self.epsilon);
-            losses += loss(variable, self.epsilon);
+            losses += variable.loss(self.epsilon);
             square += variable.coefficient * (dot - self.weights_on_mean);
             sum += variable.coefficient;
         }

@@ -1,6 +1,7 @@
 //! Learning from explicit features, with no kernel matrix.
 
 mod descent;
+mod newton;
 mod nystrom;
 mod rows;
 

@@ -6,7 +6,7 @@ use super::FeatureRows;
 use crate::{Machine, Machines, Result};
 
 /// A landmark that lies this near the span of the others adds only noise.
-const TOLERANCE: f64 = 1e-7;
+const TOLERANCE: f64 = 1e-6;
 
 /// Features for any kernel: the coordinates of an item's projection on the span of a few landmarks.
 ///

@@ -164,9 +164,12 @@ impl FeatureRows {
         }
     }
 
+    pub(super) fn entries_per_item(&self) -> usize {
+        (self.columns.len().max(self.values.len()) + self.rounded.len()) / self.items().max(1) + 1
+    }
+
     pub(super) fn items_per_task(&self) -> usize {
-        let entries = self.columns.len().max(self.values.len()) + self.rounded.len();
-        (TASK_ENTRIES * self.items() / entries.max(1)).max(1)
+        TASK_ENTRIES.div_ceil(self.entries_per_item())
     }
 
     /// The dot product of `weights` with the `item` of each of `things`.

@@ -63,6 +63,20 @@ impl Variable {
         (self.residual + rise, self.residual + fall)
     }
 
+    /// The primal loss, if the residual includes the bias.
+    #[inline(always)]
+    pub(crate) fn loss(&self, epsilon: f64) -> f64 {
+        (self.upper * (self.residual - epsilon))
+            .max(self.lower * (self.residual + epsilon))
+            .max(0.0)
+    }
+
+    /// This variable's share of the duality gap, likewise.
+    #[inline(always)]
+    pub(crate) fn gap(&self, epsilon: f64) -> f64 {
+        self.loss(epsilon) - self.coefficient * self.residual + epsilon * self.coefficient.abs()
+    }
+
     fn is_bound(&self) -> bool {
         self.coefficient != 0.0 && [self.lower, self.upper].contains(&self.coefficient)
     }
@@ -93,6 +107,8 @@ pub(crate) struct Problem {
     pub(crate) epsilon: f64,
     /// What the coefficients add up to.
     pub(crate) total: f64,
+    /// Whether coordinate descent was too slow at an earlier C.
+    pub(crate) is_stiff: bool,
     least_curvature: f64,
     /// The C that the bounds stand at.
     c: f64,
@@ -102,7 +118,7 @@ impl Problem {
     pub(crate) fn new(variables: Vec<Variable>, epsilon: f64, rows: Rows<'_>) -> Self {
         let own = variables.iter().map(|it| rows.diagonal()[it.item]).filter(|&own| own > 0.0);
         let least_curvature = (1e-12 * own.reduce(f64::min).unwrap_or(1.0)).max(1e-280);
-        Self { variables, epsilon, total: 0.0, least_curvature, c: 1.0 }
+        Self { variables, epsilon, total: 0.0, is_stiff: false, least_curvature, c: 1.0 }
     }
 
     /// Starts from coefficients that add up to `share` of their upper bounds.

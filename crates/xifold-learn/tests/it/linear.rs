@@ -92,6 +92,19 @@ proptest! {
 }
 
 #[test]
+fn badly_scaled_features_converge() {
+    let (mut plane, mut rows, control) =
+        (Plane::new(3000, 1), FeatureRows::default(), Control::default());
+    plane.points.iter().for_each(|[x, y]| rows.push(&[(0, x / 10.0 + y), (1, 300.0 * y + 50.0)]));
+    let examples = plane.examples(|x| usize::from(x > 0.0));
+    let fit = Svm::classifier(&rows, &examples).unwrap().fit(100.0, &control).unwrap();
+    let scores = fit.machines.score_items(&rows, &Vec::from_iter(0..3000), &control).unwrap();
+    let right =
+        scores.iter().zip(&plane.points).filter(|(score, it)| (**score < 0.0) == (it[0] > 0.0));
+    assert!(fit.converged && right.count() > 2900);
+}
+
+#[test]
 fn a_descent_that_is_cut_short_says_so() {
     let examples = Example::each((0..200).map(|item| item % 7 % 2));
     let (_, rows) = counts(200, 1);
