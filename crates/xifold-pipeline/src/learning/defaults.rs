@@ -84,7 +84,9 @@ fn trees(forest: &Forest, size: usize) -> Vec<String> {
             subset,
         ]
     } else {
-        vec![complete]
+        // A node has a fragment for each choice of its children.
+        let size = if forest.widest() > 30 { 2 } else { 3 };
+        vec![complete, format!("normalize(sst(lambda={decay}, max_size={size}))")]
     };
     list.extend(owned(&["jaccard(routes)", "jaccard(paths)"]));
     list

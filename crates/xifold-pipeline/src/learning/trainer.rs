@@ -77,7 +77,7 @@ pub struct Trainer {
     pub tolerance: f64,
     /// Whether to train from kernel values or from features; by default, as the size of the data suggests.
     pub route: Route,
-    /// The landmarks of Nyström features; by default 2,048, and fewer beyond 131,072 items or the memory budget.
+    /// The landmarks of Nyström features; by default 2,048, and fewer beyond 65,536 items or the memory budget.
     pub landmarks: Option<usize>,
     /// Seeds the folds.
     pub seed: u64,

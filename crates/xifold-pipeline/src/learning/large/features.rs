@@ -20,7 +20,7 @@ const CHEAP: (f64, f64) = (16.0, 4096.0);
 /// The sizes of subset-tree fragments to try. Larger ones are seldom shared.
 const FRAGMENT_SIZES: [usize; 3] = [4, 3, 2];
 /// The most landmarks by default, and the most kernel values against them.
-const LANDMARKS: (usize, usize) = (2048, 1 << 28);
+const LANDMARKS: (usize, usize) = (2048, 1 << 27);
 
 /// At most `count` of `items`, evenly spread.
 pub(super) fn spread(items: &[usize], count: usize) -> Vec<usize> {
@@ -75,6 +75,7 @@ impl Featured {
         job: &Job<'_>,
         expression: &Expression,
         training: &[usize],
+        most_landmarks: usize,
         control: &Control,
     ) -> Result<Self> {
         let (data, kernel) = (&*job.data, source::fit(expression, &job.data, training, control)?);
@@ -91,7 +92,15 @@ impl Featured {
                 return Ok(Self { solution: Solution::SmallFragments { max_size }, ..featured });
             }
         }
-        Self::projected(job, kernel, training, control)
+        let values = LANDMARKS.1.min(source::usable(control).0 as usize / 8);
+        let count = job.settings.landmarks.unwrap_or((values / data.len()).clamp(128, LANDMARKS.0));
+        Self::projected(
+            job,
+            kernel,
+            training,
+            count.min(most_landmarks).min(training.len()),
+            control,
+        )
     }
 
     /// The kernel's own features, if it has `per_node` of them and they fit.
@@ -115,17 +124,16 @@ impl Featured {
         job: &Job<'_>,
         kernel: FittedKernel,
         training: &[usize],
+        count: usize,
         control: &Control,
     ) -> Result<Self> {
         let (data, quiet) = (&*job.data, &control.silent());
-        let values = LANDMARKS.1.min(source::usable(control).0 as usize / 8);
-        let count = job.settings.landmarks.unwrap_or((values / data.len()).clamp(128, LANDMARKS.0));
-        let count = count.min(training.len());
         let size = Bytes::of::<f32>(count as f64 * (data.len() + 8 * count) as f64);
         control.reserve(&format!("projecting the items on {count} landmarks"), size)?;
 
         let strata = job.targets.strata(training);
-        let chosen = picked(training, &Folds::sample(&strata, count, job.settings.seed));
+        let mut chosen = picked(training, &Folds::sample(&strata, count, job.settings.seed));
+        chosen.truncate(count);
         let matrix =
             Gram::new(&kernel, &Batch::part(data, &chosen, quiet)?, quiet)?.matrix(quiet)?;
         let map = Nystrom::new(matrix.values(), quiet)?;
