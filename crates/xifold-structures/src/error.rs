@@ -59,8 +59,9 @@ pub(crate) fn expect_below(
     indices: &[u32],
     count: usize,
 ) -> Result<(), StructureError> {
-    match indices.iter().max() {
-        Some(&index) if index as usize >= count => {
+    // By value, which the compiler vectorises.
+    match indices.iter().copied().reduce(u32::max) {
+        Some(index) if index as usize >= count => {
             Err(StructureError::OutOfRange { what, index: index as usize, count })
         }
         _ => Ok(()),

@@ -246,7 +246,7 @@ impl<'a> Descent<'a> {
             };
             group.clear();
             group.extend(active[first..].iter().take(GROUP).map(fetch));
-            std::hint::black_box(group.iter().fold(0, |bits, it| bits ^ it.2.touch()));
+            std::hint::black_box(group.iter().map(|it| it.2.touch()).sum::<f64>());
             for &(at, [on_mean, curvature], row) in &group {
                 let offset = self.bias() + self.excess * (self.mean_square - on_mean);
                 let it = &mut self.variables[at as usize];

@@ -3,6 +3,7 @@
 mod descent;
 mod newton;
 mod nystrom;
+mod row;
 mod rows;
 
 pub use nystrom::Nystrom;

@@ -2,17 +2,15 @@ use rayon::prelude::*;
 use xifold_core::Bytes;
 use xifold_svd::algebra::vectorised;
 
+use super::row::{Row, Sparse};
 use crate::{Machine, Machines};
-
-/// Sums that a dot product keeps apart, so that no addition waits for the one before.
-const LANES: usize = 16;
 /// The entries that repay a task of their own.
 const TASK_ENTRIES: usize = 1 << 17;
 
 /// A feature vector per item, packed for many passes.
 ///
-/// Most counts in a sparse row are 1, so the entries of its smallest value take 4 bytes each and the
-/// others 12. A full row has no indices.
+/// Most counts in a sparse row are 1, so the entries of its smallest value take only an index, of 2 or
+/// 4 bytes. A full row has no indices.
 ///
 /// ```
 /// use xifold_core::Control;
@@ -31,51 +29,80 @@ pub struct FeatureRows {
     width: usize,
     places: Vec<Place>,
     squares: Vec<f64>,
-    columns: Vec<u32>,
+    narrow: Vec<u16>,
+    wide: Vec<u32>,
     values: Vec<f64>,
     rounded: Vec<f32>,
 }
 
 #[derive(Debug, Clone, Copy)]
 enum Place {
-    Sparse { columns: usize, values: usize, plain: u32, others: u32, common: f64 },
+    Narrow(Span),
+    Wide(Span),
     Full { values: usize, count: usize },
     Rounded { values: usize, count: usize },
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Row<'a> {
-    /// The `plain` columns hold the `common` value, and the `others` their `values`.
-    Sparse {
-        plain: &'a [u32],
-        common: f64,
-        others: &'a [u32],
-        values: &'a [f64],
-    },
-    Full(&'a [f64]),
-    Rounded(&'a [f32]),
+/// Where a [`Sparse`] row starts, and how long its parts are.
+#[derive(Debug, Clone, Copy)]
+struct Span {
+    columns: usize,
+    values: usize,
+    plain: u32,
+    others: u32,
+    common: f64,
+}
+
+impl Span {
+    fn push<I>(
+        entries: &[(u32, f64)],
+        index: impl Fn(u32) -> I,
+        columns: &mut Vec<I>,
+        values: &mut Vec<f64>,
+    ) -> Self {
+        let least = |least: f64, it: &(u32, f64)| if it.1 < least { it.1 } else { least };
+        let (common, starts) =
+            (entries.iter().fold(f64::INFINITY, least), (columns.len(), values.len()));
+        columns.extend(entries.iter().filter(|it| it.1 == common).map(|it| index(it.0)));
+        let plain = columns.len() - starts.0;
+        for &(at, value) in entries.iter().filter(|it| it.1 != common).take(entries.len() - plain) {
+            columns.push(index(at));
+            values.push(value);
+        }
+        let (plain, others) = (plain as u32, (entries.len() - plain) as u32);
+        Self { columns: starts.0, values: starts.1, plain, others, common }
+    }
+
+    #[inline(always)]
+    fn of<'a, I>(self, columns: &'a [I], values: &'a [f64]) -> Sparse<'a, I> {
+        let (plain, rest) = columns[self.columns..].split_at(self.plain as usize);
+        let count = self.others as usize;
+        Sparse {
+            plain,
+            common: self.common,
+            others: &rest[..count],
+            values: &values[self.values..][..count],
+        }
+    }
+
+    fn after(self, columns: usize, values: usize) -> Self {
+        Self { columns: self.columns + columns, values: self.values + values, ..self }
+    }
 }
 
 impl FeatureRows {
     /// Adds an item's `(feature, value)` pairs, in any order. No feature may repeat.
     pub fn push(&mut self, entries: &[(u32, f64)]) {
-        let (columns, values) = (self.columns.len(), self.values.len());
+        let (last, values) = (entries.iter().fold(0, |last, it| it.0.max(last)), self.values.len());
         let place = if entries.iter().zip(0..).all(|(entry, at)| entry.0 == at) {
             self.values.extend(entries.iter().map(|entry| entry.1));
             Place::Full { values, count: entries.len() }
+        } else if last <= u16::MAX.into() {
+            Place::Narrow(Span::push(entries, |at| at as u16, &mut self.narrow, &mut self.values))
         } else {
-            let least = |least: f64, it: &(u32, f64)| if it.1 < least { it.1 } else { least };
-            let common = entries.iter().fold(f64::INFINITY, least);
-            self.columns.extend(entries.iter().filter(|it| it.1 == common).map(|it| it.0));
-            let plain = self.columns.len() - columns;
-            for &(at, value) in entries.iter().filter(|it| it.1 != common) {
-                self.columns.push(at);
-                self.values.push(value);
-            }
-            let (plain, others) = (plain as u32, (entries.len() - plain) as u32);
-            Place::Sparse { columns, values, plain, others, common }
+            Place::Wide(Span::push(entries, |at| at, &mut self.wide, &mut self.values))
         };
-        self.width = entries.iter().map(|it| it.0 as usize + 1).fold(self.width, usize::max);
+        self.width = self.width.max(last as usize + usize::from(!entries.is_empty()));
         self.places.push(place);
         self.squares.push(entries.iter().map(|entry| entry.1 * entry.1).sum());
     }
@@ -91,20 +118,17 @@ impl FeatureRows {
 
     /// Adds the items of `other`, whose features have the same numbers.
     pub fn append(&mut self, other: &Self) {
-        self.places.extend(other.places.iter().copied().map(|mut place| {
-            match &mut place {
-                Place::Sparse { columns, values, .. } => {
-                    *columns += self.columns.len();
-                    *values += self.values.len();
-                }
-                Place::Full { values, .. } => *values += self.values.len(),
-                Place::Rounded { values, .. } => *values += self.rounded.len(),
-            }
-            place
+        let (first, rounded) = (self.values.len(), self.rounded.len());
+        self.places.extend(other.places.iter().map(|&place| match place {
+            Place::Narrow(span) => Place::Narrow(span.after(self.narrow.len(), first)),
+            Place::Wide(span) => Place::Wide(span.after(self.wide.len(), first)),
+            Place::Full { values, count } => Place::Full { values: first + values, count },
+            Place::Rounded { values, count } => Place::Rounded { values: rounded + values, count },
         }));
         self.width = self.width.max(other.width);
         self.squares.extend_from_slice(&other.squares);
-        self.columns.extend_from_slice(&other.columns);
+        self.narrow.extend_from_slice(&other.narrow);
+        self.wide.extend_from_slice(&other.wide);
         self.values.extend_from_slice(&other.values);
         self.rounded.extend_from_slice(&other.rounded);
     }
@@ -116,7 +140,8 @@ impl FeatureRows {
             let _ = values.try_reserve_exact((values.len() as f64 * (times - 1.0)) as usize);
         }
         grow(&mut self.places, times);
-        grow(&mut self.columns, times);
+        grow(&mut self.narrow, times);
+        grow(&mut self.wide, times);
         grow(&mut self.values, times);
         grow(&mut self.rounded, times);
     }
@@ -133,7 +158,9 @@ impl FeatureRows {
 
     /// The memory that the rows take.
     pub fn size(&self) -> Bytes {
-        let entries = 4 * (self.columns.len() + self.rounded.len()) + 8 * self.values.len();
+        let entries = 2 * self.narrow.len()
+            + 4 * (self.wide.len() + self.rounded.len())
+            + 8 * self.values.len();
         Bytes((entries + self.items() * (size_of::<Place>() + 8)) as u64)
     }
 
@@ -153,19 +180,17 @@ impl FeatureRows {
     #[inline(always)]
     pub(super) fn row(&self, item: usize) -> Row<'_> {
         match self.places[item] {
-            Place::Sparse { columns, values, plain, others, common } => {
-                let (plain, rest) = self.columns[columns..].split_at(plain as usize);
-                let (others, values) =
-                    (&rest[..others as usize], &self.values[values..][..others as usize]);
-                Row::Sparse { plain, common, others, values }
-            }
+            Place::Narrow(span) => Row::Narrow(span.of(&self.narrow, &self.values)),
+            Place::Wide(span) => Row::Wide(span.of(&self.wide, &self.values)),
             Place::Full { values, count } => Row::Full(&self.values[values..][..count]),
             Place::Rounded { values, count } => Row::Rounded(&self.rounded[values..][..count]),
         }
     }
 
     pub(super) fn entries_per_item(&self) -> usize {
-        (self.columns.len().max(self.values.len()) + self.rounded.len()) / self.items().max(1) + 1
+        ((self.narrow.len() + self.wide.len()).max(self.values.len()) + self.rounded.len())
+            / self.items().max(1)
+            + 1
     }
 
     pub(super) fn items_per_task(&self) -> usize {
@@ -228,76 +253,5 @@ impl FeatureRows {
         for share in rayon::join(|| add(first, sum), rest).1 {
             sum.iter_mut().zip(share).for_each(|(sum, part)| *sum += part);
         }
-    }
-}
-
-impl Row<'_> {
-    #[inline(always)]
-    pub(super) fn dot(self, weights: &[f64]) -> f64 {
-        match self {
-            Self::Sparse { plain, common, others, values } => {
-                let ((fours, rest), mut sums) = (plain.as_chunks::<4>(), [0.0; 4]);
-                for four in fours {
-                    sums = std::array::from_fn(|lane| sums[lane] + weights[four[lane] as usize]);
-                }
-                let rest: f64 = rest.iter().map(|&at| weights[at as usize]).sum();
-                let others = others.iter().zip(values).map(|(&at, it)| it * weights[at as usize]);
-                common * ((sums[0] + sums[1]) + (sums[2] + sums[3]) + rest) + others.sum::<f64>()
-            }
-            Self::Full(values) => full_dot(values, weights),
-            Self::Rounded(values) => full_dot(values, weights),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn add_to(self, factor: f64, weights: &mut [f64]) {
-        match self {
-            Self::Sparse { plain, common, others, values } => {
-                let step = factor * common;
-                plain.iter().for_each(|&at| weights[at as usize] += step);
-                others.iter().zip(values).for_each(|(&at, it)| weights[at as usize] += factor * it);
-            }
-            Self::Full(values) => full_add(factor, values, weights),
-            Self::Rounded(values) => full_add(factor, values, weights),
-        }
-    }
-
-    /// Reads from the first cache lines. Doing so for many rows at once overlaps their waits for memory.
-    #[inline(always)]
-    pub(super) fn touch(self) -> u64 {
-        fn lines<T: Copy>(values: &[T]) -> impl Iterator<Item = T> {
-            values.iter().copied().step_by(64 / size_of::<T>()).take(8)
-        }
-        let bits = |sum, value: f64| sum ^ value.to_bits();
-        match self {
-            Self::Sparse { plain, others, values, .. } => {
-                let columns =
-                    lines(plain).fold(0, |a, b| a ^ b) ^ lines(others).fold(0, |a, b| a ^ b);
-                lines(values).fold(columns.into(), bits)
-            }
-            Self::Full(values) => lines(values).fold(0, bits),
-            Self::Rounded(values) => lines(values).map(f64::from).fold(0, bits),
-        }
-    }
-}
-
-#[inline(always)]
-fn full_dot<T: Copy + Into<f64>>(values: &[T], weights: &[f64]) -> f64 {
-    let (values, weights) =
-        (values.as_chunks::<LANES>(), weights[..values.len()].as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (values, weights) in values.0.iter().zip(weights.0) {
-        for lane in 0..LANES {
-            sums[lane] += values[lane].into() * weights[lane];
-        }
-    }
-    let rest = values.1.iter().zip(weights.1).map(|(&value, weight)| value.into() * weight);
-    sums.into_iter().chain(rest).sum()
-}
-
-#[inline(always)]
-fn full_add<T: Copy + Into<f64>>(factor: f64, values: &[T], weights: &mut [f64]) {
-    for (weight, &value) in weights.iter_mut().zip(values) {
-        *weight += factor * value.into();
     }
 }

@@ -92,6 +92,17 @@ proptest! {
 }
 
 #[test]
+fn features_far_apart_keep_their_weights() {
+    let mut rows = FeatureRows::default();
+    rows.push(&[(70_000, 1.0), (3, 2.0)]);
+    rows.push(&[(4464, 1.0), (3, 2.0)]);
+    let fit =
+        Svm::classifier(&rows, &Example::each([0, 1])).unwrap().fit(10.0, &Control::default());
+    let weights = rows.weights(&fit.unwrap().machines, 0);
+    assert_close(&[weights[70_000], weights[4464], weights[3]], &[1.0, -1.0, 0.0], 0.01);
+}
+
+#[test]
 fn badly_scaled_features_converge() {
     let (mut plane, mut rows, control) =
         (Plane::new(3000, 1), FeatureRows::default(), Control::default());

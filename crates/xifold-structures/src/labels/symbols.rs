@@ -73,7 +73,9 @@ impl SymbolLabels {
     }
 
     pub(crate) fn select(&self, nodes: impl IntoIterator<Item = usize>) -> Self {
-        let symbols = nodes.into_iter().map(|node| self.symbols[node]).collect();
+        // Unlike `collect`, this runs through chained ranges as nested loops.
+        let mut symbols = Vec::new();
+        nodes.into_iter().for_each(|node| symbols.push(self.symbols[node]));
         Self { vocabulary: Arc::clone(&self.vocabulary), symbols }
     }
 }
