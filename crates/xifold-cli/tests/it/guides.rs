@@ -18,7 +18,7 @@ fn every_guide_runs() {
     let path = format!("{}:{}", binary.display(), env::var("PATH").unwrap());
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let pages: Vec<_> = fs::read_dir(guides).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(pages.len() >= 4);
+    assert!(pages.len() >= 5);
     for file in pages {
         let (page, folder) = (fs::read_to_string(&file).unwrap(), Folder::with(&[]));
         let script = blocks(&page, "sh").join("\n");

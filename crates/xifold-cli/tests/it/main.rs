@@ -5,9 +5,9 @@ mod explain;
 mod extremes;
 mod generative;
 #[cfg(unix)]
-mod hazards;
-#[cfg(unix)]
 mod guides;
+#[cfg(unix)]
+mod hazards;
 mod kernels;
 mod learning;
 mod neighbors;

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::run::Folder;
 
 /// The command, the model and its data.
-const MODELS: [(&str, &str, &str); 12] = [
+const MODELS: &[(&str, &str, &str)] = &[
     ("encode", "exact-trees", "a.trees"),
     ("encode", "trees", "a.trees"),
     ("encode", "series", "a.ts"),
@@ -20,6 +20,10 @@ const MODELS: [(&str, &str, &str); 12] = [
     ("predict", "regressor", "a.csv"),
     ("predict", "hidden-trees", "a.trees"),
     ("predict", "hidden-series", "a.ts"),
+    ("predict", "weights-trees", "a.trees"),
+    ("predict", "weights-dna", "a.fasta"),
+    ("predict", "weights-graphs", "a.csv"),
+    ("predict", "landmarks", "a.trees"),
 ];
 
 #[test]
