@@ -1,6 +1,6 @@
 //! Measures the round trip.
 
-use xifold_core::Control;
+use xifold_core::{Bytes, Control};
 use xifold_structures::{Label, Structures};
 
 use crate::error::Result;
@@ -79,6 +79,12 @@ pub(crate) fn measure<C: Codec + ?Sized>(
     data: &Structures,
     control: &Control,
 ) -> Result<Reconstruction> {
+    // An item can have as many levels as nodes, and each level has its sums and its place in a report.
+    let largest = (0..data.len()).map(|item| data.nodes(item).len()).max().unwrap_or(0);
+    control.reserve(
+        &format!("comparing an item of {largest} nodes"),
+        Bytes::of::<[u8; 128]>(largest as f64),
+    )?;
     let labels = data.labels();
     let values = (0..labels.len()).flat_map(|node| labels.get(node).entries());
     let largest = values.fold(0.0, |largest, entry| entry.1.abs().max(largest));

@@ -154,7 +154,7 @@ impl Task<'_> {
     fn reserve(&self, nodes: usize, states: usize) -> Result<()> {
         let features = &self.model.features;
         let values = if features.are_symbols() || self.codebook.is_some() {
-            4
+            8
         } else {
             4 + 3 * features.len()
         };

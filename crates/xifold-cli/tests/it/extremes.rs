@@ -80,6 +80,7 @@ fn a_very_long_sequence() {
         ("predict svm huge", ""),
         ("neighbors huge", ""),
         ("explain svm huge", ""),
+        ("reconstruct coder huge", "needs about"),
         ("gram huge -k spectrum", ""),
         ("gram huge -k spectrum(k=20)", "needs about"),
         ("gram huge -k routes", "needs about"),

@@ -25,10 +25,8 @@ pub(super) fn read(text: &str, control: &Control) -> Parsed<Dataset> {
             return Err(Fault::at(step, format!("elements are nested more than {DEEPEST} deep")));
         }
         control.check()?;
-        control.reserve(
-            "the page's elements",
-            Bytes::of::<[u8; 400]>(page.tree.nodes().len() as f64),
-        )?;
+        control
+            .reserve("parsing the page", Bytes::of::<[u8; 400]>(page.tree.nodes().len() as f64))?;
         rest = after;
     }
     let (page, mut trees) = (parser.finish(), Trees::default());

@@ -94,10 +94,15 @@ struct Entities<'a> {
 
 impl<'a> Entities<'a> {
     fn declare(&mut self, doctype: &'a str) {
-        let mut parts = doctype.split("<!ENTITY");
-        let opening = parts.next().unwrap_or_default();
+        let mut between_comments = doctype.split("<!--");
+        let live = between_comments
+            .next()
+            .into_iter()
+            .chain(between_comments.filter_map(|it| Some(it.split_once("-->")?.1)));
+        let mut parts = live.flat_map(|text| text.split("<!ENTITY").zip(0..));
+        let opening = parts.next().unwrap_or_default().0;
         self.outside_dtd = opening.contains("SYSTEM") || opening.contains("PUBLIC");
-        for declaration in parts {
+        for (declaration, _) in parts.filter(|part| part.1 > 0) {
             let (name, rest) = first_word(declaration.trim_ascii_start());
             let mark = rest.chars().next().filter(|mark| matches!(mark, '"' | '\''));
             let value = mark.and_then(|mark| rest[1..].split(mark).next());

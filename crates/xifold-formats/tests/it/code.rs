@@ -67,7 +67,11 @@ fn inner_functions_are_items_of_their_own() {
     assert_eq!(ids(&load("a.java", "interface A { int f();\ndefault void g() {} }")), ["a.java:2"]);
     let whole = load_with("a.js", script, &options(|it| it.unit = Some(Unit::File)));
     assert_eq!(ids(&whole.unwrap()), ["a.js"]);
-    refuses("a.h", &ReadOptions::default(), &[("int f(void);", "--unit file")]);
+    refuses(
+        "a.h",
+        &ReadOptions::default(),
+        &[("int f(void);", "--unit file"), ("\nint f( {", "syntax errors: a.h:2")],
+    );
 }
 
 #[test]

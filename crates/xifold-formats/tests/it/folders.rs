@@ -1,8 +1,8 @@
 use std::fs;
 use std::io::{Cursor, Write};
 
-use xifold_core::Control;
-use xifold_formats::{ReadOptions, read};
+use xifold_core::{Bytes, Control};
+use xifold_formats::{ReadOptions, read, read_bytes};
 
 use crate::common::*;
 
@@ -49,6 +49,17 @@ fn files_keep_their_own_formats() {
     assert_eq!(brackets(&dataset, "data"), ["(a b)", "(c () d)", "(e)"]);
     assert_eq!((targets(&dataset), &*dataset.id(2)), (vec!["p", "q", "q"], "q/2.txt:2"));
     assert_eq!(load("a", zipped("x/", &[("only.txt", "(a b)")])), load("a", "(a b)"));
+}
+
+#[test]
+fn a_zip_bomb_stops_at_the_budget() {
+    let (control, block) = (Control::default().with_memory(Bytes(4_000_000)), "A".repeat(100_000));
+    let names: Vec<_> = (0..50).map(|it| format!("a/{it}.txt")).collect();
+    let many: Vec<_> = names.iter().map(|name| (&**name, &*block)).collect();
+    for bomb in [zipped("", &many), zipped("", &[("a.txt", &block.repeat(50))])] {
+        let refusal = read_bytes("a.zip", bomb, &ReadOptions::default(), &control).unwrap_err();
+        assert!(refusal.to_string().contains("but the limit is 4.0 MB"), "{refusal}");
+    }
 }
 
 #[test]

@@ -3,10 +3,12 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use xifold_core::Control;
-use xifold_formats::{Format, Matrix, Output, RowWriter, read_matrix};
+use xifold_formats::{
+    ArrayFormat, Format, Matrix, Output, RowWriter, SparseRows, TableWriter, read_matrix,
+};
 use xifold_structures::{
-    Dataset, DenseLabels, Field, Forest, ForestBuilder, Labels, Sequences, SparseLabels,
-    SymbolLabels,
+    Dataset, DenseLabels, Field, Forest, ForestBuilder, GraphsBuilder, Labels, Sequences,
+    SparseLabels, SymbolLabels,
 };
 
 use crate::common::*;
@@ -89,6 +91,47 @@ proptest! {
         let fields = [("id", trees.into()), ("\"", sequences.into())];
         let fields = fields.map(|(name, structures)| Field { name: name.into(), structures });
         check(&Dataset::new(fields.into())?.with_ids(ids)?.with_targets(targets)?, Format::Jsonl, "a")?;
+    }
+
+    #[test]
+    fn graphs(
+        labels in labels(),
+        graphs in vec((0..4usize, vec((0..4usize, 0..4usize, any::<bool>()), 0..5)), 3),
+        names in vec(AWKWARD, 4),
+    ) {
+        let (mut builder, mut total) = (GraphsBuilder::default(), 0);
+        for (nodes, edges) in graphs {
+            let first = builder.graph(nodes)?;
+            for (from, to, directed) in edges.into_iter().filter(|it| it.0.max(it.1) < nodes) {
+                let add = if directed { GraphsBuilder::arc } else { GraphsBuilder::edge };
+                add(&mut builder, first + from, first + to, &names[(from + to) % 4])?;
+            }
+            total += nodes;
+        }
+        check(&Dataset::single(builder.finish(labels.select(0..total)?)?), Format::Jsonl, "a")?;
+    }
+
+    #[test]
+    fn sparse_rows(values in vec(number().prop_filter("stored", |it| *it != 0.0), 3), split in 0..4usize) {
+        let (rows, mut text) = (SparseRows { columns: 9, bounds: &[0, split, 3], indices: &[0, 4, 8], values: &values }, Vec::new());
+        rows.write_libsvm(&mut text, None)?;
+        let mut labels = SparseLabels::named(Default::default());
+        let entries: Vec<_> = ["1", "5", "9"].into_iter().zip(values).collect();
+        labels.push_named(entries[..split].to_vec())?;
+        labels.push_named(entries[split..].to_vec())?;
+        let expected = Dataset::single(Sequences::from_vectors(labels)?);
+        let found = load("a.svm", text);
+        prop_assert_eq!(found.fields(), expected.fields());
+    }
+
+    #[test]
+    fn tables(ids in vec("[a<é][ab\t\n,;\"<é]{0,3}b", 3), values in vec(number(), 3), is_csv in any::<bool>()) {
+        let format = if is_csv { ArrayFormat::Csv } else { ArrayFormat::Tsv };
+        let mut table = TableWriter::new(Vec::new(), format, &["id", "score"])?;
+        ids.iter().zip(&values).try_for_each(|(id, &value)| table.row(&[id.as_str().into(), value.into()]))?;
+        let expected = Dataset::single(Sequences::from_vectors(DenseLabels::new(1, values)?)?).with_ids(ids)?;
+        let found = load_with(&format!("a.{format}"), table.finish(), &options(|it| it.id = Some("id".into())));
+        prop_assert_eq!(found, Ok(expected));
     }
 
     #[test]

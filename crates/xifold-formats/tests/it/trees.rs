@@ -139,7 +139,7 @@ fn conllu_gives_the_usual_trees() {
 #[test]
 fn xml_namespaces_entities_and_doctypes() {
     let text = b"<?xml version='1.0' encoding='ISO-8859-1'?><!DOCTYPE a SYSTEM 'a.dtd' [\n\
-        <!ENTITY two '<c/>&one;'><!ENTITY one \"<d/>\">]><!-- <x/> -->\n\
+        <!-- <!ENTITY one '<old/>'> --><!ENTITY two '<c/>&one;'><!ENTITY one \"<d/>\">]><!-- <x/> -->\n\
         <n:a xmlns:n='u' kind='p &amp; q'>&nbsp;&lt;&#60;<caf\xe9><![CDATA[<y/>]]></caf\xe9>&two;</n:a>";
     let dataset = load_with("a", text, &options(|it| it.target = Some("kind".into()))).unwrap();
     assert_eq!(brackets(&dataset, "data"), ["(a café c d)"]);

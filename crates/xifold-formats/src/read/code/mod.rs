@@ -93,7 +93,10 @@ impl Items {
 
     fn finish(self, mut notes: Vec<String>) -> Parsed<Loaded> {
         if self.ids.is_empty() {
-            return Err(Fault::new("no function is defined; --unit file reads whole files"));
+            let errors = note("; there are syntax errors", &self.with_errors).unwrap_or_default();
+            return Err(Fault::new(format!(
+                "no function is defined{errors}; --unit file reads whole files"
+            )));
         }
         notes.extend(note(
             "left out as they define no function (see --unit)",
