@@ -1,6 +1,7 @@
 //! Molecules as graphs of their heavy atoms.
 
 mod molecule;
+mod rings;
 pub(super) mod sdf;
 pub(super) mod smi;
 

@@ -7,6 +7,7 @@ use smiles_rs::bond::Bond;
 use smiles_rs::{AromaticityStatus, WildcardSmiles};
 use xifold_structures::{GraphsBuilder, StructureError, SymbolLabels};
 
+use super::rings;
 use crate::read::fault::quote;
 
 #[derive(Debug, Clone)]
@@ -61,7 +62,7 @@ impl Molecule {
         let outcome = if written.separate_charges() | written.settle_full_rings() {
             written.perceived()
         } else {
-            Self::perceive(&smiles)
+            rings::perceived(written, || Self::perceive(&smiles))
         };
         outcome.map_err(|cause| format!("in {}, {cause}", quote(text)))
     }
@@ -77,7 +78,8 @@ impl Molecule {
         self.separate_charges();
         self.settle_full_rings();
         let smiles = WildcardSmiles::from_str(&self.spelling());
-        Self::perceive(&smiles.map_err(|error| error.smiles_error().to_string())?)
+        let smiles = smiles.map_err(|error| error.smiles_error().to_string())?;
+        rings::perceived(Self::copy_of(&smiles), || Self::perceive(&smiles))
     }
 
     fn perceive(smiles: &WildcardSmiles) -> Result<Self, String> {
