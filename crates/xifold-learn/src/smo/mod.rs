@@ -24,6 +24,8 @@ pub(crate) use block::Block;
 
 /// Iterations between looks at what can be set aside.
 const PERIOD: usize = 200;
+/// Kernel rows that are read side by side.
+const STREAMS: usize = 8;
 /// Up to this many variables, a problem's rows are near the processor as they are, so it is narrowed
 /// only once it proves hard.
 const SMALL: usize = 700;
@@ -274,12 +276,22 @@ impl Problem {
             (0..before.len()).filter(|it| current.binary_search(it).is_err()).collect();
         let columns: Vec<_> = stale.iter().map(|&it| before[it].item).collect();
         let mut changes = vec![0.0; stale.len()];
-        for (now, then) in self.variables.iter().zip(before) {
-            let moved = now.coefficient - then.coefficient;
-            if moved != 0.0 && !stale.is_empty() {
-                control.check()?;
-                let row = &*rows.row(now.item);
-                changes.iter_mut().zip(&columns).for_each(|(sum, &at)| *sum += moved * row[at]);
+        let moves = self
+            .variables
+            .iter()
+            .zip(before)
+            .map(|(now, then)| (now.item, now.coefficient - then.coefficient));
+        let moves: Vec<_> = moves.filter(|it| it.1 != 0.0 && !stale.is_empty()).collect();
+        // The rows come from main memory, which serves several streams much faster than one.
+        for some in moves.chunks(STREAMS) {
+            control.check()?;
+            let held: Vec<_> = some.iter().map(|it| rows.row(it.0)).collect();
+            let streams: [(&[f64], f64); STREAMS] = std::array::from_fn(|at| match some.get(at) {
+                Some(&(_, moved)) => (&held[at][..rows.items()], moved),
+                None => (&held[0][..rows.items()], 0.0),
+            });
+            for (sum, &at) in changes.iter_mut().zip(&columns) {
+                *sum += streams.iter().map(|(row, moved)| moved * row[at]).sum::<f64>();
             }
         }
         for (&at, change) in stale.iter().zip(changes) {

@@ -7,7 +7,7 @@ use super::job::Job;
 use super::large::{self, Featured, MOST_PAIRED, cheap_features};
 use super::race::{Entry, Race};
 use super::scorer::Scorer;
-use super::source::{self, Source, Values};
+use super::source::{self, Source, Spare, Values};
 use super::{Expansion, Predictor, Result, Route, Solution, Trained, Trial};
 use crate::{Expression, FittedKernel};
 
@@ -43,8 +43,9 @@ pub(super) fn search(
         contests.push(Contest { items, race, trials: Vec::new(), leader: None, predictor: None });
     }
     let stage = control.stage("choosing a model", job.kernels.len() * parts.len());
+    let spare = Spare::default();
     for kernels in job.kernels.chunk_by(|a, b| a.core() == b.core()) {
-        let mut source = Source::new(&job.data, kernels.len() > 1, control);
+        let mut source = Source::new(&job.data, kernels.len() > 1, spare.clone(), control);
         for kernel in kernels {
             for contest in &mut contests {
                 contest.enter(job, kernel, &mut source, control)?;
@@ -52,7 +53,7 @@ pub(super) fn search(
             }
         }
     }
-    drop(stage);
+    drop((stage, spare));
     contests.into_iter().map(|contest| contest.finish(job, control)).collect()
 }
 

@@ -1,45 +1,73 @@
 //! Kernel values for learners: computed as seldom as is sound, and kept as far as memory allows.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use xifold_core::{Bytes, Control, KernelRows};
-use xifold_kernels::Gram;
+use xifold_kernels::{Gram, Matrix, Rows};
 use xifold_learn::RowCache;
 use xifold_structures::Dataset;
 
 use super::Result;
 use crate::{Expression, FittedKernel};
 
+/// Matrices that are done with. Filling one again is several times faster than getting new pages.
+#[derive(Clone, Default)]
+pub(super) struct Spare(Arc<Mutex<Vec<Matrix>>>);
+
+impl Spare {
+    fn filled(&self, gram: &Gram, control: &Control) -> Result<Matrix> {
+        let kept = self.0.lock().ok().and_then(|mut all| all.pop());
+        Ok(match kept.filter(|matrix| matrix.shape() == gram.shape()) {
+            Some(mut matrix) => gram.fill(matrix.values_mut(), control).map(|()| matrix)?,
+            None => gram.matrix(control)?,
+        })
+    }
+}
+
 /// A kernel among the distinct items of a dataset.
 pub(super) struct Values {
-    rows: Box<dyn KernelRows + Send>,
+    matrix: Option<Matrix>,
+    /// In place of the matrix.
+    on_demand: Option<Rows>,
     /// Each item's row.
     pub(super) places: Vec<usize>,
     budget: Bytes,
+    spare: Spare,
+}
+
+impl Drop for Values {
+    fn drop(&mut self) {
+        if let Ok(mut all) = self.spare.0.lock() {
+            all.extend(self.matrix.take());
+        }
+    }
 }
 
 impl Values {
     /// The whole matrix if it fits in `budget`, and otherwise rows on demand.
-    pub(super) fn new(
+    fn new(
         gram: &Gram,
         places: &[usize],
-        budget: Bytes,
+        (budget, spare): (Bytes, Spare),
         control: &Control,
     ) -> Result<Self> {
         let (distinct, places) = (gram.distinct().0, places.to_vec());
-        Ok(match budget.0.checked_sub(matrix_size(gram).0) {
-            Some(left) => {
-                Self { rows: Box::new(distinct.matrix(control)?), places, budget: Bytes(left) }
+        let (matrix, on_demand, budget) = match budget.0.checked_sub(matrix_size(gram).0) {
+            Some(left) => (Some(spare.filled(&distinct, control)?), None, Bytes(left)),
+            None => {
+                // The cache of rows needs the room.
+                spare.0.lock().iter_mut().for_each(|all| all.clear());
+                (None, Some(distinct.rows()?), budget)
             }
-            None => Self { rows: Box::new(distinct.rows()?), places, budget },
-        })
+        };
+        Ok(Self { matrix, on_demand, places, budget, spare })
     }
 
     /// The values of a kernel that is already fitted.
     pub(super) fn of(kernel: &FittedKernel, data: &Dataset, control: &Control) -> Result<Self> {
         let gram = Gram::new(kernel, data, control)?;
-        Self::new(&gram, gram.distinct().1, usable(control), control)
+        Self::new(&gram, gram.distinct().1, (usable(control), Spare::default()), control)
     }
 
     /// For each row that one of `items` has, the first of them.
@@ -50,7 +78,9 @@ impl Values {
     }
 
     pub(super) fn cache(&self) -> RowCache<'_> {
-        RowCache::new(&*self.rows, self.budget)
+        let whole = self.matrix.as_ref().map(|it| it as &dyn KernelRows);
+        let rows = whole.or(self.on_demand.as_ref().map(|it| it as _));
+        RowCache::new(rows.expect("there is one or the other"), self.budget)
     }
 }
 
@@ -73,6 +103,7 @@ pub(super) struct Source<'a> {
     /// The last kernel whose values depend on no fold.
     shared: Option<(Expression, usize, Arc<Values>)>,
     budget: Bytes,
+    spare: Spare,
     control: &'a Control,
 }
 
@@ -85,8 +116,16 @@ enum Origin {
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(data: &'a Dataset, reused: bool, control: &'a Control) -> Self {
-        Self { data, reused, cores: Vec::new(), shared: None, budget: usable(control), control }
+    pub(super) fn new(data: &'a Dataset, reused: bool, spare: Spare, control: &'a Control) -> Self {
+        Self {
+            data,
+            reused,
+            cores: Vec::new(),
+            shared: None,
+            budget: usable(control),
+            spare,
+            control,
+        }
     }
 
     /// `kernel` on all the data, with whatever it learns learned from `training` alone. The caller
@@ -109,7 +148,12 @@ impl<'a> Source<'a> {
         let shared = !per_fold && matches!(origin, Origin::Expression(_));
         let gram = kernel.over_core(&core.select(training, training), &self.control.silent())?;
         let budget = Bytes(self.budget.0 / if kernel.is_learned() { at_once as u64 } else { 1 });
-        let values = Arc::new(Values::new(&gram, core.distinct().1, budget, self.control)?);
+        let values = Arc::new(Values::new(
+            &gram,
+            core.distinct().1,
+            (budget, self.spare.clone()),
+            self.control,
+        )?);
         self.shared = shared.then(|| (kernel.clone(), index, Arc::clone(&values)));
         Ok(values)
     }
