@@ -1,10 +1,11 @@
 //! A model's emissions applied to the labels of one collection.
 
 use pulp::Simd;
+use xifold_core::simd::exp;
 use xifold_structures::{DenseLabels, Labels, Structures};
 
 use crate::cholesky::Cholesky;
-use crate::simd::{Table, add, exp, padded, vectors, vectors_mut};
+use crate::simd::{Table, add, padded, vectors, vectors_mut};
 use crate::{Emissions, ModelError, Parameters, Result};
 
 pub(crate) enum Emitter<'a> {

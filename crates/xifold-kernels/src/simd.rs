@@ -1,11 +1,4 @@
-/// Compiles `work` for each instruction set, and runs the best that this processor has. The closure
-/// and what it calls must be `#[inline(always)]`.
-#[inline(always)]
-pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}
-
-/// The same for work that uses AVX-512 by name. Without the bound, a closure that could be called
+/// [`vectorized`](xifold_core::simd::vectorized) for work that uses AVX-512 by name. Without the bound, a closure that could be called
 /// twice is reached through a shim that is compiled for the baseline.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]

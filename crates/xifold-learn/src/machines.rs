@@ -3,8 +3,7 @@ use std::ops::Deref;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xifold_core::Control;
-
-use xifold_svd::algebra::vectorised;
+use xifold_core::simd::vectorized;
 
 use crate::{FeatureRows, LearnError, Result, Rows};
 
@@ -160,7 +159,7 @@ impl Machines {
                 let row = &*row;
                 block.iter_mut().zip(columns).for_each(|(lanes, &at)| lanes[lane] = row[at]);
             }
-            vectorised(
+            vectorized(
                 #[inline(always)]
                 || self.score_block(block, scores),
             );

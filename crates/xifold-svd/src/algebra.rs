@@ -20,14 +20,6 @@ pub fn threads_for(multiplications: usize) -> Par {
     }
 }
 
-/// Runs `work` compiled for the widest SIMD that the processor has. The closure, and whatever it calls
-/// in its loops, must be `#[inline(always)]`.
-#[inline(always)]
-pub fn vectorised(work: impl FnOnce()) {
-    // The bound matters: a closure inferred as `FnMut` goes through a shim that is not inlined.
-    pulp::Arch::new().dispatch(work);
-}
-
 /// Sets `out` to `factor × left × right`, or adds that to it.
 pub fn multiply_into(
     mut out: MatMut<'_, f64>,

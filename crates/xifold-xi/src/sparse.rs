@@ -1,6 +1,6 @@
 use faer::{MatMut, MatRef};
 use xifold_core::Bytes;
-use xifold_svd::algebra::vectorised;
+use xifold_core::simd::vectorized;
 use xifold_svd::{BLOCK, Costs, Operator};
 
 use crate::tiles::{TILE, by_tiles};
@@ -86,7 +86,7 @@ impl Operator for SparseOperator {
 fn gather(matrix: &SparseMatrix, x: MatRef<'_, f64>, out: MatMut<'_, f64>) {
     let (bounds, indices, values) = (matrix.proper_indptr(), matrix.indices(), matrix.data());
     by_tiles(x, out, |tile, x, sums| {
-        vectorised(
+        vectorized(
             #[inline(always)]
             || {
                 for (row, slot) in bounds[tile * TILE..].windows(2).zip(sums) {

@@ -6,9 +6,9 @@ mod stream;
 mod trees;
 
 use faer::{Mat, MatRef};
+use xifold_core::simd::vectorized;
 use xifold_core::{Bytes, Control};
 use xifold_structures::Structures;
-use xifold_svd::algebra::vectorised;
 
 pub use stream::Stream;
 
@@ -121,7 +121,7 @@ fn add_columns(sum: &mut [f64], table: MatRef<'_, f64>, terms: &[(u32, f64)]) {
             *start += STRIP;
         }
     }
-    vectorised(
+    vectorized(
         #[inline(always)]
         || {
             let column = |index: u32| table.col(index as usize).as_slice();

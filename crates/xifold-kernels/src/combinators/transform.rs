@@ -1,9 +1,10 @@
 use std::f64::consts::LN_2;
 use std::sync::Arc;
 
+use xifold_core::simd::{exp, vectorized};
+
 use crate::error::{positive, require, within};
 use crate::kernel::{per_item, unscaling_factors};
-use crate::simd::vectorized;
 use crate::{Batch, Decomposition, Features, Index, Kernel, KernelError, Result};
 
 /// Values whose natural logarithm stays within this are left unscaled, and so exact.
@@ -82,8 +83,14 @@ impl Transform {
                     let factor = if own[item] > 0.0 { (scale(item) - log).exp() } else { 0.0 };
                     [factor, if c > 0.0 { (-log).exp() } else { 0.0 }, log * f64::from(degree)]
                 });
-                let poly = move |value: f64, x: f64, y: f64| (value + c * x * y).powi(degree);
-                Mapped::index(inner, own, &terms, |_| None, poly)
+                Mapped::index(
+                    inner,
+                    own,
+                    &terms,
+                    |_| None,
+                    #[inline(always)]
+                    move |value, x, y| power(value + c * x * y, degree),
+                )
             }
             Function::Exp(s) => {
                 let factors = unscaled()?;
@@ -98,12 +105,32 @@ impl Transform {
                 let factors = unscaled()?;
                 let terms = terms(&|at| [factors[at], own[at] * factors[at] * factors[at], 0.0]);
                 let rate = (0.5 / sigma / sigma).min(f64::MAX);
-                let bell =
-                    move |k: f64, x: f64, y: f64| (-((x - k) + (y - k)).max(0.0) * rate).exp();
-                Mapped::index(inner, vec![1.0; items], &terms, Some, bell)
+                Mapped::index(
+                    inner,
+                    vec![1.0; items],
+                    &terms,
+                    Some,
+                    #[inline(always)]
+                    move |k, x, y| {
+                        let exponent = -((x - k) + (y - k)).max(0.0) * rate;
+                        // Below this, `exp` has a floor.
+                        if exponent > -600.0 { exp(exponent) } else { 0.0 }
+                    },
+                )
             }
         })
     }
+}
+
+/// `powi` for a degree below 1,024, without the branches that keep a loop from being vectorised.
+#[inline(always)]
+fn power(mut base: f64, degree: i32) -> f64 {
+    let mut result = 1.0;
+    for bit in 0..10 {
+        result *= if degree >> bit & 1 == 1 { base } else { 1.0 };
+        base *= if degree >> bit > 1 { base } else { 1.0 };
+    }
+    result
 }
 
 /// `function(value · factor of x · factor of y, term of x, term of y)`.

@@ -1,8 +1,10 @@
 //! Products of rows that are mostly full.
 
+use xifold_core::simd::vectorized;
+
 use super::Features;
 use crate::Index;
-use crate::simd::{Lanes, vectorized};
+use crate::simd::Lanes;
 
 /// A patch of `HEIGHT` × `LANES` sums stays in registers.
 const LANES: usize = 16;

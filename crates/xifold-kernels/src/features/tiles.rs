@@ -2,7 +2,9 @@
 
 use std::ops::{Add, Mul};
 
-use crate::simd::{Lanes, vectorized};
+use xifold_core::simd::vectorized;
+
+use crate::simd::Lanes;
 
 /// `f32` holds every whole number below this.
 pub(crate) const EXACT_IN_F32: f64 = (1 << 24) as f64;

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use xifold_core::Stage;
+use xifold_core::simd::vectorized;
 
-use crate::simd::vectorized;
 use crate::{Index, KernelError, Result};
 
 /// Rows computed together, so that they share the index's passes through the cache.

@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
+use xifold_core::simd::vectorized;
 use xifold_core::{Bytes, Control};
 
 use super::Gram;
 use crate::lists::Lists;
-use crate::simd::vectorized;
 use crate::{KernelError, Result};
 
 /// Rows computed together, and the most values in such a block.

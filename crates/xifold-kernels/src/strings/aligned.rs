@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
 use xifold_core::Bytes;
+use xifold_core::simd::vectorized;
 
 use super::{Strings, side_by_side, spelled};
 use crate::error::within;
 use crate::lists::{Interner, Lists};
-use crate::simd::{Lanes, vectorized};
+use crate::simd::Lanes;
 use crate::{Batch, Features, Index, Kernel, Result};
 
 const LANES: usize = 32;

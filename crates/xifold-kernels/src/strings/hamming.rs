@@ -7,6 +7,8 @@
 
 use std::sync::Arc;
 
+use xifold_core::simd::vectorized;
+
 use super::sliding::{self, Sliding};
 use super::windows::{Windows, count_gapped};
 use super::{Strings, binomial};
@@ -14,7 +16,6 @@ use crate::error::affordable;
 use crate::features::{EXACT_IN_F32, Tiles, Value};
 use crate::kernel::per_item;
 use crate::lists::Lists;
-use crate::simd::vectorized;
 use crate::{Batch, Features, Index, Result};
 
 /// The greatest distance that may have a weight.

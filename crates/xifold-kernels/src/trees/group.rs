@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use xifold_core::simd::vectorized;
+
 use super::convolution::Node;
 use super::wide::Number;
-use crate::simd::vectorized;
 
 const LANES: usize = 16;
 

@@ -9,7 +9,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use xifold_core::Control;
-use xifold_svd::algebra::vectorised;
+use xifold_core::simd::vectorized;
 
 use super::{FeatureRows, newton};
 use crate::smo::{Limits, Problem, Solution, Variable};
@@ -200,7 +200,7 @@ impl<'a> Descent<'a> {
             steps += active.len().max(1);
             active.shuffle(random);
             let mut progress = Progress::default();
-            vectorised(
+            vectorized(
                 #[inline(always)]
                 || self.sweep(&mut active, margin, &mut progress),
             );

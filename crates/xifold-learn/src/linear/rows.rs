@@ -1,6 +1,6 @@
 use rayon::prelude::*;
 use xifold_core::Bytes;
-use xifold_svd::algebra::vectorised;
+use xifold_core::simd::vectorized;
 
 use super::row::{Row, Sparse};
 use crate::{Machine, Machines};
@@ -207,7 +207,7 @@ impl FeatureRows {
     ) {
         let count = self.items_per_task();
         out.par_chunks_mut(count).zip(things.par_chunks(count)).for_each(|(out, things)| {
-            vectorised(
+            vectorized(
                 #[inline(always)]
                 || {
                     for (out, thing) in out.iter_mut().zip(things) {
@@ -228,7 +228,7 @@ impl FeatureRows {
         let add = |things: &[T], sum: &mut Vec<f64>| {
             sum.clear();
             sum.resize(self.width, 0.0);
-            vectorised(
+            vectorized(
                 #[inline(always)]
                 || {
                     for thing in things {

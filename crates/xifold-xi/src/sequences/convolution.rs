@@ -12,8 +12,8 @@ use faer::{ColMut, ColRef, Mat, MatMut, MatRef};
 use rayon::prelude::*;
 use realfft::num_complex::Complex64;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use xifold_core::simd::vectorized;
 use xifold_svd::BLOCK;
-use xifold_svd::algebra::vectorised;
 
 use super::Toeplitz;
 use super::partition::{Partition, pieces};
@@ -152,7 +152,7 @@ impl Convolution {
             let outputs = slice_mut(outputs).as_chunks_mut().0;
             warm(signals);
             warm(inputs);
-            vectorised(
+            vectorized(
                 #[inline(always)]
                 || pass.combine(frequency, signals.as_chunks().0, inputs.as_chunks().0, outputs),
             );

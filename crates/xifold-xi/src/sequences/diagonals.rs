@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use faer::{MatMut, MatRef};
 use xifold_core::Bytes;
-use xifold_svd::algebra::vectorised;
+use xifold_core::simd::vectorized;
 use xifold_svd::{BLOCK, Costs};
 
 use super::Toeplitz;
@@ -54,7 +54,7 @@ impl Diagonals {
 
     pub(crate) fn multiply(&self, transposed: bool, x: MatRef<'_, f64>, out: MatMut<'_, f64>) {
         by_tiles(x, out, |tile, x, sums| {
-            vectorised(
+            vectorized(
                 #[inline(always)]
                 || {
                     for &Run { value, from, to, length } in &self.0[usize::from(transposed)][tile] {

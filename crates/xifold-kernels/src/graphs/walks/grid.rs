@@ -5,10 +5,11 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use xifold_core::simd::vectorized;
+
 use super::automaton::Automaton;
 use super::product::{Gaussian, Mix, Product};
 use crate::lists::Lists;
-use crate::simd::vectorized;
 
 const LANES: usize = 8;
 /// A grid takes a pass for each edge label.
