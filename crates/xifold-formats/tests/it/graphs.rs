@@ -172,3 +172,26 @@ fn molecules_up_to_the_limit_are_read() {
     assert_eq!(form(&load("a.smi", largest)).labels().len(), 9998);
     refuses("a.smi", &ReadOptions::default(), &[("C".repeat(200_000), "over 5000 letters")]);
 }
+
+#[test]
+fn a_molecule_is_the_same_after_others_with_its_rings() {
+    let rings =
+        ["X1C=CC=C1", "X1C=CC=CC=C1", "X1C=CNC=C1", "X1c2ccccc2C=C1", "X1c2ccccc2-c2ccccc12"];
+    let members =
+        ["C", "[CH-]", "[CH+]", "N", "O", "CC", "C=C", "O=C", "S=C", "O=S", "CN", "C3CC3=C"];
+    let all: Vec<_> =
+        rings.iter().flat_map(|ring| members.map(|it| ring.replace('X', it))).collect();
+    // A new thread has perceived nothing yet.
+    let read_anew = |text: String| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        pool.install(|| load("a.smi", text))
+    };
+    let together = read_anew([all.join("\n"), all.join("\n")].join("\n"));
+    for (at, smiles) in all.iter().chain(&all).enumerate() {
+        assert_eq!(
+            form(&together.select(&[at]).unwrap()),
+            form(&read_anew(smiles.clone())),
+            "{smiles}"
+        );
+    }
+}
