@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 use xifold_core::{Bytes, Control};
 use xifold_structures::{Dataset, Structures};
 
-use crate::join::join;
 use crate::{KernelError, Result};
 
 /// Items that a kernel can compare: a [`Dataset`], or bare [`Structures`].
@@ -80,7 +79,7 @@ impl Batch {
         let mut fields = Vec::new();
         for &(name, field) in &ours {
             if let Some((_, other)) = theirs.iter().find(|other| lone || other.0 == name) {
-                fields.push((name.to_owned(), Arc::new(join(field, &[other])?)));
+                fields.push((name.to_owned(), Arc::new(field.join(&[other])?)));
             }
         }
         if fields.is_empty() {

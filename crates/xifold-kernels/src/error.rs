@@ -102,10 +102,21 @@ pub enum KernelError {
     Stop(#[from] Stop),
     /// A derived collection outgrew its indices.
     #[error(transparent)]
-    Structure(#[from] StructureError),
+    Structure(StructureError),
     /// A kernel from outside this crate failed.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl From<StructureError> for KernelError {
+    fn from(error: StructureError) -> Self {
+        match error {
+            StructureError::Unlike { expected, found } => {
+                Self::Incomparable { rows: found, columns: expected }
+            }
+            other => Self::Structure(other),
+        }
+    }
 }
 
 impl KernelError {

@@ -34,7 +34,6 @@ mod features;
 mod generic;
 mod gram;
 mod graphs;
-mod join;
 mod kernel;
 mod lists;
 mod pairwise;
@@ -56,7 +55,6 @@ pub use graphs::{
     Marginalized, OnAttributes, RandomWalk, ShortestPath, TreePattern, Unfolded, Unfolding,
     WeisfeilerLehman,
 };
-pub use join::join;
 pub use kernel::{Index, Kernel};
 pub use pairwise::{Item, PairKernel, Pairwise, from_fn};
 pub use strings::{Gapped, Mismatch, Spectrum, Subsequence, Substrings, WeightedDegree};

@@ -29,7 +29,7 @@ impl<T> Example<T> {
 
 impl Example<usize> {
     /// Multiplies each example's weight by that of its class. Panics if a class has none.
-    pub fn weigh_classes(examples: &mut [Self], weights: &[f64]) {
+    fn weigh_classes(examples: &mut [Self], weights: &[f64]) {
         examples.iter_mut().for_each(|example| example.weight *= weights[example.target]);
     }
 

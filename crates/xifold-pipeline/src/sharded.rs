@@ -2,8 +2,7 @@
 
 use xifold_autoencoder::{AutoencoderError, Settings, Statistics};
 use xifold_core::{Bytes, Control};
-use xifold_kernels::{KernelError, join};
-use xifold_structures::{Labels, Structures};
+use xifold_structures::{Labels, StructureError, Structures};
 
 use crate::{Expression, Fitted};
 
@@ -60,8 +59,8 @@ impl ShardedFit {
             return Ok(());
         }
         let own = shard.select(&[0])?;
-        match self.example.as_ref().map(|example| join(example, &[&own])) {
-            Some(Err(KernelError::Incomparable { rows: found, columns: expected })) => {
+        match self.example.as_ref().map(|example| example.join(&[&own])) {
+            Some(Err(StructureError::Unlike { expected, found })) => {
                 return Err(AutoencoderError::UnlikeShards { expected, found });
             }
             _ => self.example.get_or_insert(own),
@@ -115,7 +114,7 @@ impl ShardedFit {
         let mut held = std::mem::take(&mut self.held);
         Ok(match &held[..] {
             [] | [_] => held.pop(),
-            [first, others @ ..] => Some(join(first, &others.iter().collect::<Vec<_>>())?),
+            [first, others @ ..] => Some(first.join(&others.iter().collect::<Vec<_>>())?),
         })
     }
 

@@ -5,7 +5,6 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde::{Deserialize, Serialize};
 use xifold_formats::ItemOptions;
-use xifold_kernels::join;
 use xifold_pipeline::{Fitted, pick_field};
 use xifold_structures::{Dataset, Field, Structures};
 
@@ -141,7 +140,7 @@ impl Collection {
         run(py, move |_| {
             let field = |Field { name, structures }: &Field| {
                 let others = parts[1..].iter().map(|part| part.structures(Some(name)));
-                let structures = join(structures, &others.collect::<Outcome<Vec<_>>>()?)?;
+                let structures = structures.join(&others.collect::<Outcome<Vec<_>>>()?)?;
                 Ok(Field { name: name.clone(), structures })
             };
             let fields = parts[0].data.fields().iter().map(field).collect::<Outcome<_>>()?;

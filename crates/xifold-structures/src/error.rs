@@ -13,6 +13,14 @@ pub enum StructureError {
         /// The node.
         node: usize,
     },
+    /// Collections of different kinds cannot be joined.
+    #[error("{found} cannot follow {expected}")]
+    Unlike {
+        /// What the first holds.
+        expected: String,
+        /// What the other holds.
+        found: String,
+    },
     /// Two parts disagree in size.
     #[error("expected {expected} {what}, found {found}")]
     Count {

@@ -1,57 +1,51 @@
 //! Lays collections end to end over one vocabulary.
 
-use xifold_structures::{
-    DenseLabels, ForestBuilder, Graphs, Labels, Sequences, SparseLabels, Structures, SymbolLabels,
-    Visit,
+use crate::{
+    DenseLabels, Forest, Graphs, Labels, Sequences, SparseLabels, StructureError, Structures,
+    SymbolLabels,
 };
 
-use crate::{KernelError, Result};
+type Result<T> = std::result::Result<T, StructureError>;
 
-/// The items of `first` and then of all `others`, in linear time. Names that are new come last.
-///
-/// ```
-/// use xifold_structures::{Sequences, Structures};
-///
-/// let [first, second] = [["ab"], ["bc"]].map(|it| Structures::from(Sequences::from_strings(it).unwrap()));
-/// assert_eq!(xifold_kernels::join(&first, &[&second])?.labels().width(), 3);
-/// # Ok::<(), xifold_kernels::KernelError>(())
-/// ```
-pub fn join(first: &Structures, others: &[&Structures]) -> Result<Structures> {
-    if let Some(other) = others.iter().find(|other| !are_alike(first, other)) {
-        let describe = |structures: &Structures| match structures.labels() {
-            Labels::Dense(labels) => format!("{} of width {}", structures.kind(), labels.width()),
-            _ => structures.kind(),
-        };
-        return Err(KernelError::Incomparable { rows: describe(other), columns: describe(first) });
-    }
-    let parts = [&[first], others].concat();
-    let labels = join_labels(&parts.iter().map(|part| part.labels()).collect::<Vec<_>>())?;
-    let (mut lengths, mut graphs) = (Vec::new(), Vec::new());
-    let (mut builder, mut opened) = (ForestBuilder::default(), Vec::new());
-    for part in parts {
-        match part {
-            Structures::Sequences(some) => lengths.extend(some.ranges().map(|steps| steps.len())),
-            Structures::Graphs(some) => graphs.push(some),
-            Structures::Trees(forest) => {
-                let offset = opened.len();
-                for visit in (0..forest.len()).flat_map(|item| forest.walk(item)) {
-                    match visit {
-                        Visit::Enter(node) => {
-                            opened.push(offset + node);
-                            builder.open()?;
-                        }
-                        Visit::Empty => builder.empty()?,
-                        Visit::Leave(_) => builder.close()?,
-                    }
+impl Structures {
+    /// These items and then those of all `others`, in linear time. Names that are new come last.
+    ///
+    /// ```
+    /// use xifold_structures::{Sequences, Structures};
+    ///
+    /// let [first, second] = [["ab"], ["bc"]].map(|it| Structures::from(Sequences::from_strings(it).unwrap()));
+    /// assert_eq!(first.join(&[&second])?.labels().width(), 3);
+    /// # Ok::<(), xifold_structures::StructureError>(())
+    /// ```
+    pub fn join(&self, others: &[&Self]) -> Result<Self> {
+        if let Some(other) = others.iter().find(|other| !are_alike(self, other)) {
+            let describe = |structures: &Self| match structures.labels() {
+                Labels::Dense(labels) => {
+                    format!("{} of width {}", structures.kind(), labels.width())
                 }
+                _ => structures.kind(),
+            };
+            return Err(StructureError::Unlike {
+                expected: describe(self),
+                found: describe(other),
+            });
+        }
+        let parts = [&[self], others].concat();
+        let labels = join_labels(&parts.iter().map(|part| part.labels()).collect::<Vec<_>>())?;
+        let (mut lengths, mut forests, mut graphs) = (Vec::new(), Vec::new(), Vec::new());
+        for part in parts {
+            match part {
+                Self::Sequences(some) => lengths.extend(some.ranges().map(|steps| steps.len())),
+                Self::Trees(some) => forests.push(some),
+                Self::Graphs(some) => graphs.push(some),
             }
         }
+        Ok(match self {
+            Self::Sequences(_) => Sequences::new(labels, lengths)?.into(),
+            Self::Trees(_) => Forest::joined(&forests, labels)?.into(),
+            Self::Graphs(_) => Graphs::joined(&graphs, labels)?.into(),
+        })
     }
-    Ok(match first {
-        Structures::Sequences(_) => Sequences::new(labels, lengths)?.into(),
-        Structures::Trees(_) => builder.finish(labels.select(opened)?)?.into(),
-        Structures::Graphs(_) => Graphs::joined(&graphs, labels)?.into(),
-    })
 }
 
 fn are_alike(one: &Structures, other: &Structures) -> bool {

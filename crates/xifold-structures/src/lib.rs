@@ -15,6 +15,7 @@ mod dataset;
 mod error;
 mod forest;
 mod graphs;
+mod join;
 mod labels;
 mod offsets;
 mod sequences;

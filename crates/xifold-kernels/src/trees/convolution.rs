@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use xifold_core::Control;
 use xifold_structures::{EMPTY, Forest, SubtreeDag};
 
+use super::blocks::Blocks;
 use super::wide::{Number, Wide};
 use crate::Result;
 use crate::error::affordable;
@@ -82,46 +83,6 @@ impl<N> Node<'_, N> {
         self.slots
             .iter()
             .map(|&slot| self.done.get(slot as usize).filter(|it| !it.deltas.is_empty()))
-    }
-}
-
-/// Distinct subtrees sorted by class, and within a class in their order of first use.
-pub(super) struct Blocks {
-    classes: Vec<u32>,
-    /// The subtrees of each block. A position is a place in all these lists together.
-    members: Lists<u32>,
-    positions: Vec<u32>,
-    /// For each position, the positions of the children.
-    pub(super) children: Lists<u32>,
-}
-
-impl Blocks {
-    fn new<'a>(classes: &[u32], children: impl Fn(usize) -> &'a [u32]) -> Self {
-        let mut order: Vec<_> = (0..classes.len() as u32).collect();
-        order.sort_by_key(|&subtree| classes[subtree as usize]);
-        let blocks = order.chunk_by(|&a, &b| classes[a as usize] == classes[b as usize]);
-        let mut positions = vec![0; order.len()];
-        order.iter().zip(0..).for_each(|(&subtree, at)| positions[subtree as usize] = at);
-        let position = |&child: &u32| positions.get(child as usize).copied().unwrap_or(EMPTY);
-        Self {
-            classes: blocks.clone().map(|block| classes[block[0] as usize]).collect(),
-            members: blocks.map(|block| block.iter().copied()).collect(),
-            children: order.iter().map(|&it| children(it as usize).iter().map(position)).collect(),
-            positions,
-        }
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.classes.len()
-    }
-
-    pub(super) fn range(&self, block: usize) -> Range<usize> {
-        self.members.range(block)
-    }
-
-    /// The block of each position.
-    pub(super) fn of_positions(&self) -> Vec<u32> {
-        (0..self.len()).flat_map(|block| self.range(block).map(move |_| block as u32)).collect()
     }
 }
 

@@ -1,3 +1,4 @@
+mod blocks;
 mod brackets;
 mod convolution;
 mod group;

@@ -3,7 +3,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use xifold_structures::{EMPTY, SubtreeDag};
 
-use super::convolution::{Blocks, Convolution, Node, Rule};
+use super::blocks::Blocks;
+use super::convolution::{Convolution, Node, Rule};
 use super::group::Group;
 use super::symbol_trees;
 use super::wide::Number;

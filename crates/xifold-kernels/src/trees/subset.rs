@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use xifold_structures::{EMPTY, SubtreeDag};
 
-use super::convolution::{Blocks, Convolution, Node, Rule};
+use super::blocks::Blocks;
+use super::convolution::{Convolution, Node, Rule};
 use super::wide::Number;
 use super::{SubsetIndex, small, symbol_trees};
 use crate::error::{decay, within};

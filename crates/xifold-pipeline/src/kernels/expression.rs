@@ -4,7 +4,7 @@ use xifold_core::Control;
 use xifold_kernels::{Gram, KernelError};
 
 use super::fitted::Arguments;
-use super::table::{Build, KernelInfo, Learn};
+use super::info::{Build, KernelInfo, Learn};
 use super::value::{Kind, Value};
 
 /// A kernel as users type it, with every default filled in. Its text parses back to itself.

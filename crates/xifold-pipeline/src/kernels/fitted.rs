@@ -13,8 +13,8 @@ use xifold_structures::Dataset;
 
 use super::expression::Expression;
 use super::generative::{Learned, Models, models};
+use super::info::{Build, KernelInfo, Learn};
 use super::standardize::Scaling;
-use super::table::{Build, KernelInfo, Learn};
 use super::value::Value;
 
 type Result<T> = std::result::Result<T, KernelError>;

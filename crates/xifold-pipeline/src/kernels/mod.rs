@@ -5,6 +5,7 @@ mod expression;
 mod fitted;
 mod generative;
 mod graphs;
+mod info;
 mod matrix;
 mod parse;
 mod routes;
@@ -14,6 +15,7 @@ mod value;
 
 pub use expression::Expression;
 pub use fitted::FittedKernel;
+pub use info::{KernelInfo, ParameterInfo};
 pub use matrix::FeatureMatrix;
 pub use parse::ExpressionError;
-pub use table::{KernelInfo, ParameterInfo, kernel_table};
+pub use table::kernel_table;

@@ -6,7 +6,8 @@ use xifold_kernels::{KernelError, KernelExt, LabelCounts};
 
 use super::expression::{Expression, combinations};
 use super::fitted::Arguments;
-use super::table::{Build, KernelInfo, ParameterInfo, kernel_table};
+use super::info::{Build, KernelInfo, ParameterInfo};
+use super::table::kernel_table;
 use super::value::{Kind, Value, is_bare};
 
 /// Bounds the recursion of everything that walks an expression.

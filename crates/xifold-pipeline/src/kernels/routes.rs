@@ -1,7 +1,7 @@
 //! Recognises the kernels that are functions of `routes`, which a dynamical system can stand in for.
 
 use super::expression::Expression;
-use super::table::Build;
+use super::info::Build;
 use super::value::Value;
 
 /// `routes` under any `field`, `normalize`, `scale`, `poly`, `exp` and `gaussian`.

@@ -44,6 +44,21 @@ struct Shape {
     children: Vec<u32>,
 }
 
+impl Shape {
+    /// Appends the shape of one of `forest`'s trees.
+    fn push(&mut self, forest: &Forest, item: usize) -> Result<(), StructureError> {
+        let nodes = forest.nodes(item);
+        let (from, to) = (nodes.start as u32, self.items.total() as u32);
+        self.items.push(nodes.len())?;
+        for children in nodes.map(|node| forest.children(node)) {
+            self.slots.push(children.len())?;
+            let moved = |&child: &u32| if child == EMPTY { EMPTY } else { child - from + to };
+            self.children.extend(children.iter().map(moved));
+        }
+        Ok(())
+    }
+}
+
 #[derive(Deserialize)]
 struct Stored {
     labels: Labels,
@@ -186,17 +201,17 @@ impl Forest {
     /// A copy of `items`, in that order.
     pub fn select(&self, items: &[usize]) -> Result<Self, StructureError> {
         let mut shape = Shape::default();
-        for &item in items {
-            let nodes = self.nodes(item);
-            let (from, to) = (nodes.start as u32, shape.items.total() as u32);
-            shape.items.push(nodes.len())?;
-            for children in nodes.map(|node| self.children(node)) {
-                shape.slots.push(children.len())?;
-                let moved = |&child: &u32| if child == EMPTY { EMPTY } else { child - from + to };
-                shape.children.extend(children.iter().map(moved));
-            }
-        }
+        items.iter().try_for_each(|&item| shape.push(self, item))?;
         let labels = self.labels.select(items.iter().flat_map(|&item| self.nodes(item)))?;
+        Ok(Self { labels, shape })
+    }
+
+    /// The trees of all `parts`, with `labels` for all their nodes.
+    pub(crate) fn joined(parts: &[&Self], labels: Labels) -> Result<Self, StructureError> {
+        let mut shape = Shape::default();
+        for part in parts {
+            (0..part.len()).try_for_each(|item| shape.push(part, item))?;
+        }
         Ok(Self { labels, shape })
     }
 
