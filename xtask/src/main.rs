@@ -1,19 +1,36 @@
 //! Chores that need the public datasets and reference values.
 
 mod accuracy;
+mod bench;
 mod data;
+mod datasets;
 mod generative;
 mod verify;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 use crate::data::Data;
 
-/// Chores that need the public data. XIFOLD_DATA names the folder that holds datasets/ and reference/.
+/// Chores that need the public data
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
+struct Arguments {
+    /// The folder that holds datasets/ and reference/ [default: $XIFOLD_DATA, else target/data]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    data: Option<PathBuf>,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
 enum Task {
+    /// Verify the public datasets; if no folder is named, download those that are missing
+    Datasets(datasets::Options),
+    /// Time xifold beside its peers, and write docs/benchmarks.md
+    Bench(bench::Options),
     /// Set the subtree, subset-tree and polynomial subset-tree kernels on INEX beside published figures
     TreeKernels,
     /// Set the Fisher and hidden-state kernels on INEX beside published figures
@@ -33,13 +50,17 @@ enum Task {
 }
 
 fn main() -> Result<()> {
-    let task = Task::parse();
-    let data = Data::from_environment()?;
+    let Arguments { data, task } = Arguments::parse();
+    let data = Data::find(data)?;
     match task {
-        Task::TreeKernels => accuracy::tree_kernels(&data),
-        Task::GenerativeKernels(runs) => generative::kernels(&data, &runs),
-        Task::ActivationMasks(runs) => generative::masks::table(&data, &runs),
-        Task::BestKernel { filter } => generative::best(&data, &filter.unwrap_or_default()),
-        Task::Verify { filter } => verify::run(&data, filter.unwrap_or_default()),
+        Task::Datasets(options) => datasets::run(&data, &options),
+        Task::Bench(options) => bench::run(data, &options),
+        Task::TreeKernels => accuracy::tree_kernels(&data.filled()?),
+        Task::GenerativeKernels(runs) => generative::kernels(&data.filled()?, &runs),
+        Task::ActivationMasks(runs) => generative::masks::table(&data.filled()?, &runs),
+        Task::BestKernel { filter } => {
+            generative::best(&data.filled()?, &filter.unwrap_or_default())
+        }
+        Task::Verify { filter } => verify::run(&data.filled()?, filter.unwrap_or_default()),
     }
 }
