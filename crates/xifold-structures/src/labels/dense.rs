@@ -40,7 +40,13 @@ impl DenseLabels {
                 "dense labels need whole rows of at least one value",
             ));
         }
-        match values.iter().position(|value| !value.is_finite()) {
+        // A pass with no early exit is vectorised.
+        let are_finite = values.iter().fold(true, |all, value| all & value.is_finite());
+        match values
+            .iter()
+            .position(|value| are_finite || !value.is_finite())
+            .filter(|_| !are_finite)
+        {
             Some(at) => Err(StructureError::NotFinite { node: at / width }),
             None => Ok(Self { width, values }),
         }

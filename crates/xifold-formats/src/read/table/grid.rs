@@ -73,6 +73,10 @@ impl<'a> Grid<'a> {
 
     fn split(text: &'a str, delimiter: u8, quoting: bool, limit: usize) -> Parsed<Self> {
         let mut grid = Self { cells: Vec::new(), bounds: vec![0], delimiter, quoting };
+        if limit == usize::MAX && !(quoting && text.contains('"')) {
+            grid.split_plain(text);
+            return Ok(grid);
+        }
         let mut rest = text;
         while grid.len() < limit {
             // An unfinished row is reported, and read again, from its start.
@@ -89,18 +93,51 @@ impl<'a> Grid<'a> {
             if ending == Some(&delimiter) {
                 grid.cells.push(cell);
             } else {
-                grid.cells.push(cell.trim_end_matches('\r'));
-                let start = grid.bounds[grid.len()];
-                if grid.cells[start..].iter().all(|cell| cell.trim().is_empty()) {
-                    grid.cells.truncate(start);
-                } else {
-                    grid.bounds.push(grid.cells.len());
-                }
+                grid.end_row(cell);
             }
             let Some(after) = rest.get(end + 1..) else { break };
             rest = after;
         }
         Ok(grid)
+    }
+
+    /// Without quotes, every delimiter ends a cell.
+    fn split_plain(&mut self, text: &'a str) {
+        let (bytes, mut start) = (text.as_bytes(), 0);
+        let count = |byte| memchr::memchr_iter(byte, bytes).count();
+        self.cells.reserve(count(self.delimiter) + count(b'\n') + 1);
+        // Cells are too short to search for one by one, so the ends in 64 bytes are found at once.
+        for (block, first) in bytes.chunks(64).zip((0..).step_by(64)) {
+            let mut ends = [0; 64];
+            let is_end = |&byte: &u8| u8::from(byte == self.delimiter) | u8::from(byte == b'\n');
+            ends.iter_mut().zip(block).for_each(|(end, byte)| *end = is_end(byte));
+            // The product gathers the low bit of each byte.
+            let gather = |eight: &[u8; 8]| {
+                u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
+            };
+            let mut bits =
+                ends.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | gather(eight));
+            while bits != 0 {
+                let end = first + bits.trailing_zeros() as usize;
+                match bytes[end] {
+                    b'\n' => self.end_row(&text[start..end]),
+                    _ => self.cells.push(&text[start..end]),
+                }
+                (start, bits) = (end + 1, bits & (bits - 1));
+            }
+        }
+        self.end_row(&text[start..]);
+    }
+
+    /// Adds a row's last cell, and drops the row if it is blank.
+    fn end_row(&mut self, cell: &'a str) {
+        self.cells.push(cell.trim_end_matches('\r'));
+        let start = self.bounds[self.len()];
+        if self.cells[start..].iter().all(|cell| cell.trim().is_empty()) {
+            self.cells.truncate(start);
+        } else {
+            self.bounds.push(self.cells.len());
+        }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -124,7 +124,12 @@ pub(super) fn read(
         None => {
             let columns = || numeric.iter().copied().chain(numeric_target);
             let cells = table.rows().flat_map(|row| columns().map(|at| row[at]));
-            decimal_mark(cells.map(|cell| (cell, table.grid.value(cell))))?
+            let mut cells = cells.map(|cell| (cell, table.grid.value(cell)));
+            // Where no cell can hold a comma, the first point settles it.
+            match text.contains(if layout.delimiter == b',' { '"' } else { ',' }) {
+                true => decimal_mark(cells)?,
+                false => cells.any(|it| it.1.contains('.')).then_some('.'),
+            }
         }
     };
 
@@ -290,6 +295,15 @@ impl<'a> Table<'a> {
     }
 
     fn number(&self, row: &[&'a str], column: usize, mark: char) -> Parsed<f64> {
+        match fast_float2::parse::<f64, _>(row[column]) {
+            Ok(value) if mark == '.' && value.is_finite() => Ok(value),
+            _ => self.dressed_number(row, column, mark),
+        }
+    }
+
+    /// A number with padding, quotes or marks other than a point, or the reason that it is none.
+    #[inline(never)]
+    fn dressed_number(&self, row: &[&'a str], column: usize, mark: char) -> Parsed<f64> {
         let text = self.grid.value(row[column]);
         let cause = match numbers::parse(&text, mark) {
             Some(value) if value.is_finite() => return Ok(value),
