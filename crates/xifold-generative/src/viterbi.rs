@@ -58,6 +58,19 @@ fn best_sum(a: &[f64], b: &[f64]) -> (usize, f64) {
     best(a.iter().zip(b).map(|(a, b)| a + b).enumerate())
 }
 
+/// The value of [`best_sum`], which needs no branch.
+#[inline]
+fn largest_sum(a: &[f64], b: &[f64]) -> f64 {
+    let larger = |x: f64, y: f64| if y > x { y } else { x };
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b[..a.len()].as_chunks::<4>());
+    let mut lanes = [f64::NEG_INFINITY; 4];
+    for (a, b) in a.iter().zip(b) {
+        lanes = std::array::from_fn(|lane| larger(lanes[lane], a[lane] + b[lane]));
+    }
+    let most = larger(larger(lanes[0], lanes[2]), larger(lanes[1], lanes[3]));
+    a_rest.iter().zip(b_rest).map(|(a, b)| a + b).fold(most, larger)
+}
+
 pub(crate) struct Decoder<'a> {
     engine: &'a Engine<'a>,
     log_start: Vec<f64>,
@@ -82,6 +95,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    #[inline]
     fn transitions(&self, position: usize, parent: usize) -> &[f64] {
         let states = self.engine.model.states;
         &self.log_transitions[(self.engine.position(position) * states + parent) * states..]
@@ -104,6 +118,7 @@ impl<'a> Decoder<'a> {
         if bottom_up {
             nodes.clone().flat_map(children).for_each(|it| starts[it.1] = engine.position(it.0));
         }
+        let mut below = vec![0.0; states];
         // The best child to depend on, with its state.
         let choose = |scores: &crate::simd::Table, node, state| {
             best(children(node).map(|(position, child)| {
@@ -112,17 +127,27 @@ impl<'a> Decoder<'a> {
             }))
         };
         for node in upward(data, item) {
-            let is_leaf = children(node).next().is_none();
-            for state in 0..states {
-                let below = match (bottom_up, is_leaf) {
-                    (true, true) => self.log_start[starts[local(node)] * states + state],
-                    (true, false) => choose(scores, node, state).1,
-                    (false, _) => children(node)
-                        .map(|(at, it)| best_sum(self.transitions(at, state), scores.row(it)).1)
-                        .sum(),
-                };
-                let start = if node == root && !bottom_up { self.log_start[state] } else { 0.0 };
-                scores.row_mut(local(node))[state] += below + start;
+            let (is_leaf, own) = (children(node).next().is_none(), local(node));
+            if bottom_up {
+                for state in 0..states {
+                    scores.row_mut(own)[state] += match is_leaf {
+                        true => self.log_start[starts[own] * states + state],
+                        false => choose(scores, node, state).1,
+                    };
+                }
+            } else {
+                if node == root {
+                    below.copy_from_slice(&self.log_start)
+                } else {
+                    below.fill(0.0)
+                }
+                for (at, child) in children(node) {
+                    let child = scores.row(child);
+                    for (state, sum) in below.iter_mut().enumerate() {
+                        *sum += largest_sum(self.transitions(at, state), child);
+                    }
+                }
+                scores.row_mut(own).iter_mut().zip(&below).for_each(|(score, sum)| *score += sum);
             }
             let row = &mut scores.row_mut(local(node))[..states];
             let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
