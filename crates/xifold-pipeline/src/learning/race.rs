@@ -88,6 +88,7 @@ impl<'a> Race<'a> {
         control: &Control,
     ) -> Result<()> {
         let (job, control) = (self.job, &control.silent());
+        source.prepare(kernel, &splits.iter().map(|split| &split.0[..]).collect::<Vec<_>>())?;
         let values = splits.iter().map(|split| source.values(kernel, &split.0, splits.len()));
         let values = values.collect::<Result<Vec<_>>>()?;
         let shared = values.iter().all(|it| std::sync::Arc::ptr_eq(it, &values[0]));

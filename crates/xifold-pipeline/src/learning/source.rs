@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
+use rayon::prelude::*;
 use xifold_core::{Bytes, Control, KernelRows};
 use xifold_kernels::{Gram, Matrix, Rows};
 use xifold_learn::RowCache;
@@ -10,6 +11,9 @@ use xifold_structures::Dataset;
 
 use super::Result;
 use crate::{Expression, FittedKernel};
+
+/// The most nodes on which several models are fitted at once.
+const SMALL_FIT: usize = 200_000;
 
 /// Matrices that are done with. Filling one again is several times faster than getting new pages.
 #[derive(Clone, Default)]
@@ -100,6 +104,8 @@ pub(super) struct Source<'a> {
     reused: bool,
     /// The core as it was fitted, with its values.
     cores: Vec<(Origin, Gram)>,
+    /// The core as it was fitted ahead of its use, with the items that it learned from.
+    fitted: Vec<(Vec<usize>, FittedKernel)>,
     /// The last kernel whose values depend on no fold.
     shared: Option<(Expression, usize, Arc<Values>)>,
     budget: Bytes,
@@ -121,11 +127,28 @@ impl<'a> Source<'a> {
             data,
             reused,
             cores: Vec::new(),
+            fitted: Vec::new(),
             shared: None,
             budget: usable(control),
             spare,
             control,
         }
+    }
+
+    /// Fits what `kernel` learns on all `trainings` at once, where one fit is too small to share out.
+    pub(super) fn prepare(&mut self, kernel: &Expression, trainings: &[&[usize]]) -> Result<()> {
+        let nodes: usize = self.data.fields().iter().map(|it| it.structures.labels().len()).sum();
+        if !kernel.core().is_learned() || nodes > SMALL_FIT {
+            return Ok(());
+        }
+        let is_new =
+            |items: &&&[usize]| !self.cores.iter().any(|it| it.0 == Origin::Items(items.to_vec()));
+        let (data, control) = (self.data, &self.control.silent());
+        let fitted =
+            |items: &&[usize]| Ok((items.to_vec(), fit(kernel.core(), data, items, control)?));
+        let new: Vec<_> = trainings.iter().filter(is_new).copied().collect();
+        self.fitted = new.par_iter().with_max_len(1).map(fitted).collect::<Result<_>>()?;
+        Ok(())
     }
 
     /// `kernel` on all the data, with whatever it learns learned from `training` alone. The caller
@@ -164,7 +187,10 @@ impl<'a> Source<'a> {
         if let Some(index) = position(&self.cores, Origin::Items(training.to_vec())) {
             return Ok(index);
         }
-        let fitted = fit(core, self.data, training, self.control)?;
+        let fitted = match self.fitted.iter().position(|it| it.0 == training) {
+            Some(at) => self.fitted.swap_remove(at).1,
+            None => fit(core, self.data, training, self.control)?,
+        };
         let fixed = !fitted.expression().is_learned();
         let origin = || match fixed {
             true => Origin::Expression(fitted.expression().clone()),
