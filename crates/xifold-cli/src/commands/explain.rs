@@ -182,7 +182,9 @@ fn drawn(items: &Structures) -> usize {
 
 fn note_basis(basis: Basis, session: &Session) {
     if basis == Basis::SupportItems {
-        session.note("this kernel lists no additive fragments, so the parts are support items");
+        session.note(
+            "the parts are support items: this kernel has no fragments, or too many for --memory",
+        );
     }
 }
 
