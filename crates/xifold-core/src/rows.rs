@@ -31,8 +31,8 @@ pub trait KernelRows: Sync {
     /// Writes the values of `item` against every item into `row`.
     fn fill_row(&self, item: usize, row: &mut [f64]);
 
-    /// The row itself if it is already in memory, which spares a learner its cache.
-    fn stored_row(&self, _item: usize) -> Option<&[f64]> {
+    /// All rows, one after another, if they are already in memory, which spares a learner its cache.
+    fn stored(&self) -> Option<&[f64]> {
         None
     }
 }

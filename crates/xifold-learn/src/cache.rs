@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 use xifold_core::{Bytes, KernelRows};
 use xifold_svd::algebra::multiply_into;
-use xifold_svd::faer::{Accum, MatMut, MatRef, Par};
+use xifold_svd::faer::{Accum, Mat, MatMut, MatRef, Par};
 
 /// The most that a solver keeps of the rows it is working on. More would not stay near the processor.
 const MAX_WORKSPACE: u64 = 64 << 20;
@@ -13,7 +13,7 @@ const MAX_WORKSPACE: u64 = 64 << 20;
 /// A kernel's rows, of which the recently used are kept within a budget.
 ///
 /// Threads share it, so folds and pairs of classes compute a row once between them. Rows that the
-/// kernel already [stores](KernelRows::stored_row) are not copied. The budget also covers the
+/// kernel already [stores](KernelRows::stored) are not copied. The budget also covers the
 /// solvers' working copies; however small it is, each thread holds a few rows.
 pub struct RowCache<'a> {
     kernel: &'a dyn KernelRows,
@@ -50,7 +50,7 @@ impl<'a> RowCache<'a> {
     /// Keeps at most `budget` of `kernel`'s values.
     pub fn new(kernel: &'a dyn KernelRows, budget: Bytes) -> Self {
         let (items, threads) = (kernel.items(), rayon::current_num_threads() as u64);
-        let stored = items > 0 && kernel.stored_row(0).is_some();
+        let stored = items > 0 && kernel.stored().is_some();
         let workspace = (budget.0 / if stored { 1 } else { 2 } / threads).min(MAX_WORKSPACE);
         let capacity = ((budget.0 - workspace * threads) / (8 * items.max(1) as u64)) as usize;
         let kept = Kept { rows: vec![None; items], used: vec![false; items], queue: [].into() };
@@ -74,7 +74,9 @@ impl<'a> RowCache<'a> {
     }
 
     pub(crate) fn row(&self, item: usize) -> Row<'a> {
-        if let Some(row) = self.kernel.stored_row(item) {
+        if let Some(row) =
+            self.kernel.stored().map(|all| &all[item * self.items()..][..self.items()])
+        {
             return Row::Stored(row);
         }
         if let Some(row) = self.lock().get(item) {
@@ -97,6 +99,25 @@ impl<'a> RowCache<'a> {
     pub(crate) fn multiply(&self, items: &[usize], x: MatRef<'_, f64>, out: MatMut<'_, f64>) {
         const HEIGHT: usize = 16;
         let width = items.len();
+        if let Some(values) = self.kernel.stored().filter(|_| width == self.items()) {
+            const BAND: usize = 64;
+            let across = x.transpose().to_owned();
+            let bands = out.par_row_chunks_mut(BAND).zip(values.par_chunks(BAND * width));
+            return bands.for_each(|(out, band)| {
+                // With the long rows on the right, the product reads them in place.
+                let band = MatRef::from_column_major_slice(band, width, out.nrows());
+                let mut turned = Mat::zeros(x.ncols(), out.nrows());
+                multiply_into(
+                    turned.as_mut(),
+                    Accum::Replace,
+                    across.as_ref(),
+                    band,
+                    1.0,
+                    Par::Seq,
+                );
+                { out }.copy_from(turned.transpose());
+            });
+        }
         let parts = out.par_row_chunks_mut(HEIGHT).zip(items.par_chunks(HEIGHT));
         parts.for_each_init(Vec::new, |block, (out, part)| {
             block.resize(part.len() * width, 0.0);

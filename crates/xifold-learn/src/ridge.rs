@@ -1,6 +1,11 @@
+use rayon::prelude::*;
 use xifold_core::{Bytes, Control};
-use xifold_svd::faer::linalg::solvers::Solve;
-use xifold_svd::faer::{Col, Mat, Side};
+use xifold_svd::algebra::threads_for;
+use xifold_svd::faer::dyn_stack::{MemBuffer, MemStack};
+use xifold_svd::faer::linalg::cholesky::llt::factor::{
+    cholesky_in_place, cholesky_in_place_scratch,
+};
+use xifold_svd::faer::{Col, Mat, MatMut};
 
 use crate::error::require_positive;
 use crate::example::{items_and_weights, merged_values};
@@ -53,8 +58,8 @@ pub fn ridge<'a>(
         System { rows, items: &items, added: Col::from_fn(size, |i| penalty / weights[i]) };
     // With A = K + penalty / weights, the coefficients are A⁻¹(t − bias), and they add up to 0.
     let sides = Mat::from_fn(size, 2, |i, side| [examples[i].target - mean, 1.0][side]);
-    let fits =
-        size <= MAX_FACTORED && Bytes::of::<f64>(2.0 * (size * size) as f64) <= control.memory();
+    let fits = size <= MAX_FACTORED
+        && Bytes::of::<f64>(2.0 * size as f64 * size as f64) <= control.memory();
     let factored = match rows {
         Rows::Kernel(rows) if fits => system.factored(rows, &sides),
         _ => None,
@@ -80,12 +85,24 @@ struct System<'a> {
 impl System<'_> {
     /// `None` if rounding has left the matrix indefinite.
     fn factored(&self, rows: &RowCache<'_>, sides: &Mat<f64>) -> Option<Mat<f64>> {
-        let mut matrix = Mat::zeros(self.items.len(), self.items.len());
-        for (at, &item) in self.items.iter().enumerate() {
-            rows.gather(item, self.items, matrix.col_as_slice_mut(at));
-            matrix[(at, at)] += self.added[at];
-        }
-        Some(matrix.llt(Side::Lower).ok()?.solve(sides))
+        // Only the lower triangle is touched, so the rest takes no memory.
+        let size = self.items.len();
+        let mut values = vec![0.0; size * size];
+        values.par_chunks_mut(size).enumerate().for_each(|(at, column)| {
+            rows.gather(self.items[at], &self.items[at..], &mut column[at..]);
+            column[at] += self.added[at];
+        });
+        let mut matrix = MatMut::from_column_major_slice_mut(&mut values, size, size);
+        let threads = threads_for(size * size * size / 3);
+        let mut scratch =
+            MemBuffer::new(cholesky_in_place_scratch::<f64>(size, threads, Default::default()));
+        let stack = MemStack::new(&mut scratch);
+        cholesky_in_place(matrix.as_mut(), Default::default(), threads, stack, Default::default())
+            .ok()?;
+        let mut solved = sides.clone();
+        matrix.as_ref().solve_lower_triangular_in_place(solved.as_mut());
+        matrix.as_ref().transpose().solve_upper_triangular_in_place(solved.as_mut());
+        Some(solved)
     }
 
     /// Conjugate gradients on both sides at once, which share each pass over the rows.

@@ -67,7 +67,7 @@ impl KernelRows for Matrix {
         row.copy_from_slice(self.row(item));
     }
 
-    fn stored_row(&self, item: usize) -> Option<&[f64]> {
-        Some(self.row(item))
+    fn stored(&self) -> Option<&[f64]> {
+        Some(self.values())
     }
 }
