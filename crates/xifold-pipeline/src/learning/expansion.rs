@@ -1,8 +1,8 @@
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
-use xifold_core::{Bytes, Control};
-use xifold_kernels::Gram;
+use xifold_core::{Bytes, Control, Stop};
+use xifold_kernels::{Gram, KernelError};
 use xifold_learn::{LearnError, Machines};
 use xifold_structures::{Dataset, Field, Labels, SparseLabels, SymbolLabels, Vocabulary};
 
@@ -86,7 +86,14 @@ impl Expansion {
             let _ = self.table.set(self.weights(&control.silent())?);
         }
         if let Some(Some(table)) = self.table.get() {
-            return table.scores(&self.kernel, &self.support, data, control);
+            match table.scores(&self.kernel, &self.support, data, control) {
+                // New items may have far more features than the support items.
+                Err(
+                    TrainError::Kernel(KernelError::NoFeatures)
+                    | TrainError::Stopped(Stop::OverBudget { .. }),
+                ) => {}
+                scores => return scores,
+            }
         }
         let (width, count) = (self.support.len(), data.len() * self.machines.machines().len());
         control.reserve("the scores", Bytes::of::<f64>(count as f64))?;

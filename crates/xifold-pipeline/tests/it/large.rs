@@ -2,7 +2,7 @@
 
 use xifold_core::{Bytes, Control};
 use xifold_pipeline::{Fitted, Learner, Model, Predictor, Quality, Route, Solution, Task, Trainer};
-use xifold_structures::Dataset;
+use xifold_structures::{Dataset, Sequences};
 
 use crate::planted::{dna, trainer, trees};
 
@@ -83,4 +83,17 @@ fn features_beyond_the_memory_give_way_to_landmarks() {
     let predictor = trainer.train(&dna(2000, 1), &control).unwrap().predictor;
     assert!(matches!(predictor.solution(), Solution::Nystrom { .. }));
     assert!(accuracy(&predictor, &dna(200, 2)) > 0.9);
+}
+
+#[test]
+fn items_with_too_many_features_are_scored_from_kernel_values() {
+    let control = Control::default();
+    let predictor =
+        trainer("normalize(subsequence(n=4))", 1.0).train(&dna(20, 1), &control).unwrap().predictor;
+    let unusual: String = ('一'..).take(300).collect();
+    let score = |items: &[&str]| {
+        let data = Dataset::single(Sequences::from_strings(items).unwrap());
+        predictor.scores(&data, &control).unwrap()[0]
+    };
+    assert!((score(&["GATTACA"]) - score(&["GATTACA", &unusual])).abs() < 1e-12);
 }
