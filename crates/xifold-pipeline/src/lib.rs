@@ -3,7 +3,7 @@
 //! - [`Model`]: a fitted model with the settings that shaped its data, and its file.
 //! - [`Expression`]: a kernel as users type it, which fits to data as a [`FittedKernel`].
 //! - [`ShardedFit`]: an autoencoder of data that comes in parts.
-//! - [`Trainer`]: from labelled data to a tuned [`Predictor`], and how good that is.
+//! - [`Trainer`]: from labelled data to a tuned [`Predictor`], how good that is, and what drove its scores.
 //! - [`ReducedPredictor`]: the same scores from a dynamical system.
 //! - [`project`] and [`cluster`]: kernel PCA and kernel k-means.
 //! - [`neighbors`]: the most similar items.
