@@ -20,10 +20,11 @@ const TOLERANCE: f64 = 1e-6;
 /// // The linear kernel on the numbers 1 and 2, of which one spans both.
 /// let (mut rows, control) = (FeatureRows::default(), Control::default());
 /// let map = Nystrom::new(&[1.0, 2.0, 2.0, 4.0], &control)?;
-/// assert_eq!(map.landmarks(), [0]);
-/// map.push(&[-1.0, 1.0], &mut rows);
+/// assert_eq!(map.landmarks(), [1]);
+/// // The numbers -1 and 1, and then 3.
+/// map.push(&[-2.0, 2.0], &mut rows);
 /// let fit = Svm::classifier(&rows, &Example::each([0, 1]))?.fit(10.0, &control)?;
-/// assert!((map.machines(&rows, &fit.machines)?.score(1, &[3.0])[0] + 3.0).abs() < 0.1);
+/// assert!((map.machines(&rows, &fit.machines)?.score(1, &[6.0])[0] + 3.0).abs() < 0.1);
 /// # Ok::<(), xifold_learn::LearnError>(())
 /// ```
 #[derive(Debug, Clone)]
