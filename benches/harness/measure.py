@@ -77,9 +77,11 @@ def _first(call: Call) -> tuple[Timed, int | None]:
     return Timed(time.perf_counter() - start, result), _resident("VmHWM") - before
 
 
-def _enough(times: list[float]) -> bool:
-    """A first run pays for fresh pages, so only a long one stands alone."""
-    return sum(times) > 4 or len(times) >= 25 or (len(times) >= 2 and sum(times) > 0.6)
+def _enough(times: list[float], memory: int | None) -> bool:
+    """A first run pays for fresh pages, so it stands alone only if it is long for its memory."""
+    if len(times) < 2:
+        return sum(times) > max(4, 6e-9 * (memory or 0))
+    return len(times) >= 25 or sum(times) > 0.6
 
 
 def _inputs(job: Job, folders: Folders) -> Inputs:
@@ -106,11 +108,10 @@ def _ours(job: Job, folders: Folders) -> tuple[dict[str, Any], Any]:
     del result
     times: dict[int, list[float]] = {THREADS: [seconds], 1: []}
     # In turns, so that a change in the machine's pace falls on both.
-    while not times[1] or not _enough(times[THREADS]):
-        for threads in (1, THREADS):
-            if not _enough(times[threads]) or not times[1]:
-                with xifold.config_context(threads=threads):
-                    times[threads].append(_once(call).seconds)
+    while wanting := [it for it in (1, THREADS) if not _enough(times[it], memory)]:
+        for threads in wanting:
+            with xifold.config_context(threads=threads):
+                times[threads].append(_once(call).seconds)
     best = {"seconds": min(times[THREADS]), "one_thread": min(times[1])}
     return {"items": items, "memory": memory, **best}, values
 
@@ -126,7 +127,7 @@ def _theirs(job: Job, folders: Folders) -> tuple[dict[str, Any], Any]:
     (seconds, result), memory = _first(call)
     values, times = np.array(peer.values(result, inputs), dtype=float), [seconds]
     del result
-    while not _enough(times):
+    while not _enough(times, memory):
         times.append(_once(call).seconds)
     memory = None if peer.sample else memory
     return {"peer_seconds": min(times) / share, "peer_memory": memory, "peer_part": part}, values
