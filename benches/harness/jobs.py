@@ -238,7 +238,9 @@ FAMILIES = [
         "Readers",
         "From a file in the system's cache to each side's own objects. The size of each item is compared, or the sum of "
         "each row, or for code the number of functions. RDKit also checks valences and finds rings and stereocentres. "
-        "`numpy.load` makes one copy, and checks nothing. `convert` jobs turn other libraries' objects into `Items`.",
+        "`numpy.load` makes one copy, and checks nothing. `convert` jobs turn other libraries' objects into `Items`. "
+        "A thread remembers the ring systems that it has met, so repeats flatter the molecule readers: the whole of "
+        "`xifold inspect` on BBBP takes 40 ms.",
         [
             read("fasta", data.FASTA_FILE, readers.FASTA),
             read("brackets", data.BRACKETS_FILE, readers.BRACKETS),
