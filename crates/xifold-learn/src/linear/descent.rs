@@ -17,6 +17,9 @@ use crate::{LearnError, Result};
 
 /// Rows that are fetched from memory together.
 const GROUP: usize = 16;
+/// Beyond this many coefficients their rows leave the cache, so a few neighbours are visited in a run.
+const CACHED: usize = 1 << 17;
+const NEIGHBOURS: usize = 8;
 /// The weight of the constraint's penalty, as a share of the features' variance.
 const PENALTY: f64 = 0.05;
 /// A coefficient is set aside if it is this many typical violations away from moving.
@@ -198,7 +201,11 @@ impl<'a> Descent<'a> {
         loop {
             control.check()?;
             steps += active.len().max(1);
-            active.shuffle(random);
+            if active.len() > CACHED {
+                active.as_chunks_mut::<NEIGHBOURS>().0.shuffle(random);
+            } else {
+                active.shuffle(random);
+            }
             let mut progress = Progress::default();
             vectorized(
                 #[inline(always)]

@@ -122,3 +122,14 @@ fn a_descent_that_is_cut_short_says_so() {
     let mut svm = Svm::classifier(&rows, &examples).unwrap().with_iteration_limit(10);
     assert!(!svm.fit(100.0, &Control::default()).unwrap().converged);
 }
+
+#[test]
+fn more_rows_than_the_cache_holds_find_the_boundary() {
+    let (mut plane, mut rows) = (Plane::new(140_000, 1), FeatureRows::default());
+    plane.points.iter().for_each(|&[x, y]| rows.push(&[(0, x), (1, y)]));
+    let examples = plane.examples(|x| usize::from(x > 0.5));
+    let fit = Svm::classifier(&rows, &examples).unwrap().fit(0.01, &Control::default()).unwrap();
+    let (weights, bias) = (rows.weights(&fit.machines, 0), fit.machines.machines()[0].bias);
+    assert!(fit.converged);
+    assert_close(&[-bias / weights[0], weights[1] / weights[0]], &[0.5, 0.0], 0.03);
+}
