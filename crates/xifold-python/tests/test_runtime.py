@@ -18,10 +18,18 @@ import xifold
 posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals and fork")
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_interrupts():
+    """A job that a shell starts in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def endless():
-    """A call that would take hours, in little memory."""
+    """A call that would take hours, in little memory. Fewer letters would allow a shortcut."""
     rng = random.Random(0)
-    texts = ["".join(rng.choices("ab", k=3000)) for _ in range(2000)]
+    texts = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=3000)) for _ in range(2000)]
     xifold.gram(texts, kernel="subsequence(n=10)")
 
 
