@@ -136,7 +136,8 @@ pub(super) fn read(
         let lines = file.lines(order.len(), "nodes")?;
         file.parse(|_| vectors(order.iter().map(|&node| lines[node])))
     });
-    let attributes = attributes.transpose()?;
+    // Without nodes, the attributes have no width.
+    let attributes = attributes.transpose()?.filter(|_| !order.is_empty());
     let (labels, attributes): (Labels, _) = match (file("node_labels")?, attributes) {
         (Some(file), attributes) => {
             let lines = file.lines(order.len(), "nodes")?;

@@ -195,3 +195,11 @@ fn a_molecule_is_the_same_after_others_with_its_rings() {
         );
     }
 }
+
+#[test]
+fn a_tu_set_without_nodes_survives_jsonl() {
+    let empty = ["a_graph_indicator.txt", "a_A.txt", "a_node_labels.txt", "a_node_attributes.txt"];
+    let files = [&empty.map(|name| (name, "\n"))[..], &[("a_graph_labels.txt", "5\n")]].concat();
+    let dataset = load("a.zip", zipped(&files));
+    assert_eq!(load("copy.jsonl", written(&dataset, Format::Jsonl)), dataset);
+}
